@@ -22,7 +22,7 @@ class RecordingSelector(IBCGASelector):
 
     def scorer(self, training, pool):
         scorer = super().scorer(training, pool)
-        fitness, [self.dealt] = scorer._fitness, self.inner_folds(training)
+        fitness, [self.fold_of] = scorer._fitness, self.inner_folds(training)
 
         def recording(subsets, parameters):
             self.scored += zip(subsets, parameters, strict=True)
@@ -66,7 +66,7 @@ def rates(task, seed, budget):
     seconds, result = task.select(seed, max_evaluations=budget)
     selector = task.recorded(seed, max_evaluations=budget)
     assert selector.signature_.search_score == result["search_score"]
-    scored, folds = selector.scored[: result["subsets_scored"]], PredefinedSplit(selector.dealt)
+    scored, folds = selector.scored[: result["subsets_scored"]], PredefinedSplit(selector.fold_of)
     sample = random.Random(seed).sample(scored, PEER_SUBSETS)
     peer_seconds, _ = timed(
         lambda: [
@@ -80,7 +80,7 @@ def rates(task, seed, budget):
 def race(task, seed):
     """The peer's time, and ours on doubling budgets until its answer's fitness is reached."""
     size = {"min_features": 25, "max_features": 25}
-    folds = PredefinedSplit(task.recorded(seed, **size, max_evaluations=50).dealt)
+    folds = PredefinedSplit(task.recorded(seed, **size, max_evaluations=50).fold_of)
     peer = GAFeatureSelectionCV(
         NuSVR(),
         cv=folds,

@@ -52,7 +52,7 @@ def test_an_arm_can_be_chosen_and_a_list_shows_what_let_7_means(loaded):
 
 def test_targets_by_evidence_and_sources_whatever_the_references_call_them(api):
     load_names(api)
-    load(api, "targets", "hsa-miR-9000,OLD1\nhsa-miR-9000,G002", name="bench", evidence="strong")
+    load(api, "targets", "hsa-miR-9000,OLD1\nhsa-miR-9000,G002", name="context", evidence="strong")
     load(api, "targets", f"{A},ENSG00000000001.3\n{A},G003\n{B},G003", name="computed")
 
     def rows(query="", **body):
@@ -60,14 +60,14 @@ def test_targets_by_evidence_and_sources_whatever_the_references_call_them(api):
         return [(row["gene"], row["evidence"], row["sources"]) for row in found["items"]]
 
     every = [
-        ("G001", "strong", "computed;bench"),
-        ("G002", "strong", "bench"),
+        ("G001", "strong", "computed;context"),
+        ("G002", "strong", "context"),
         ("G003", "predicted", "computed"),
     ]
     assert rows(mirnas=["hsa-mir-9000"]) == every
     assert rows("?page_size=1&page_token=1", mirnas=[A]) == every[1:2]
     assert rows(mirnas=[A], min_sources=2) == every[:1]
-    assert rows(mirnas=[A], evidence="weak") == [("G001", "strong", "bench"), every[1]]
+    assert rows(mirnas=[A], evidence="weak") == [("G001", "strong", "context"), every[1]]
     assert rows(mirnas=[A], evidence="weak", min_sources=2) == []
     assert rows(genes=["2"]) == [every[2]] * 2
     problem(

@@ -3,8 +3,9 @@ import pytest
 from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 
+from markerlab.errors import UnusableData
 from markerlab.methods import filters
-from markerlab.methods.outcomes import Classes, Survival, UnusableData
+from markerlab.methods.outcomes import Classes, Survival
 from markerlab.methods.simulation import simulate
 from markerlab.methods.top_k import FilterSelector
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import NuSVR
 
+from markerlab.errors import UnusableData
 from markerlab.methods.ibcga.chromosomes import Chromosomes
 from markerlab.methods.ibcga.crossover import Cross
 from markerlab.methods.ibcga.selector import IBCGASelector, appearance_scores
 from markerlab.methods.orthogonal import orthogonal_array
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.simulation import simulate
 from markerlab.methods.training import Training
 

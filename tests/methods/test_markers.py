@@ -5,10 +5,11 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import survdiff
 from statsmodels.stats.multitest import multipletests
 
+from markerlab.errors import UnusableData
 from markerlab.methods.markers import columns
 from markerlab.methods.markers.correlation import CoExpression
 from markerlab.methods.markers.designs import Design
-from markerlab.methods.outcomes import Classes, Continuous, Survival, UnusableData
+from markerlab.methods.outcomes import Classes, Continuous, Survival
 from markerlab.methods.simulation import simulate
 
 N = 90

@@ -3,8 +3,8 @@ import pytest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from markerlab.errors import UnusableData
 from markerlab.methods.normalisation import Normaliser
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.preparation import Preparation
 
 

@@ -8,8 +8,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sksurv.util import Surv
 
+from markerlab.errors import UnusableData
 from markerlab.methods.ibcga.selector import IBCGASelector
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.panel.selector import PanelSelector
 from markerlab.methods.pso import PSOSelector
 from markerlab.methods.simulation import simulate

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from markerlab.contracts.base import JobRequest
 from markerlab.contracts.problems import Refusal
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.jobs.kinds import Kind, Preview
 from markerlab.runtime.jobs.plans import StepJob, run_children, run_steps, run_tasks
-from markerlab.runtime.jobs.workbench import Finished, Workbench
 
 
 class Toy(JobRequest):
@@ -31,8 +31,8 @@ class Said(BaseModel):
     words: list[str]
 
 
-def act(action: Action, bench: Workbench) -> Said:
-    bench.save_array(f"{bench.scratch}/trace.npy", np.zeros(1))
+def act(action: Action, context: TaskContext) -> Said:
+    context.save_array(f"{context.scratch}/trace.npy", np.zeros(1))
     verb, _, path = action.text.partition(" ")
     if verb == "hang":
         Path(path).write_text(str(os.getpid()))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from markerlab.administration import audit_events, jobs, workspaces
+from markerlab.administration.webhooks import routes as webhooks
 from markerlab.cli.errors import CommandError
 from markerlab.enrichment import routes as lookups
 from markerlab.enrichment.enrichments import ENRICHMENT
@@ -17,9 +19,8 @@ from markerlab.ingestion.datasets import DATASET
 from markerlab.runtime.http.app import Service
 from markerlab.selection.rules.rule_sets import RULE_SET
 from markerlab.selection.selections import SELECTION
-from markerlab.studies import administration, audit_events, downloads, jobs
+from markerlab.studies import downloads
 from markerlab.studies.studies import STUDY
-from markerlab.studies.webhooks import routes as webhooks
 
 SERVICES = [
     Service("ingestion", kinds=[DATASET], routers=[files.router]),
@@ -36,7 +37,7 @@ SERVICES = [
         routers=[
             downloads.router,
             jobs.router,
-            administration.router,
+            workspaces.router,
             audit_events.router,
             webhooks.router,
         ],

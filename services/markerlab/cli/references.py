@@ -41,7 +41,7 @@ def fetch(
 ) -> None:
     """Download references from their makers, and import them."""
     with command(data_dir, logging.WARNING) as settings:
-        names = _settle_sources(names or [], [url, file], release, accept_terms)
+        names = _choose_sources(names or [], [url, file], release, accept_terms)
         failed = []
         with session(data_dir, workers=1) as client:
             for name in names:
@@ -90,7 +90,7 @@ def sources() -> None:
         typer.echo(f"{name} ({source.type})\n  {source.url}\n  {source.terms}")
 
 
-def _settle_sources(
+def _choose_sources(
     names: Sequence[str], origins: Sequence[object], release: str | None, accepted: bool
 ) -> list[str]:
     """Every question is asked before anything is downloaded."""

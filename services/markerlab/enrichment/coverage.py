@@ -6,13 +6,13 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from markerlab.cohorts.spellings import are_mirnas, is_mirna
 from markerlab.contracts.base import Notice
 from markerlab.contracts.enrichments import Molecule
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.enrichment.identifiers import sought_names
 from markerlab.enrichment.queries import NAME_TYPE, Query, how_to_load
 from markerlab.enrichment.schemas import Identifier
+from markerlab.references.spellings import are_mirnas, is_mirna
 
 
 @dataclass(frozen=True)

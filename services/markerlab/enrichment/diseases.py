@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from markerlab.cohorts.names import Names
-from markerlab.cohorts.spellings import mirna_key
 from markerlab.contracts.references import StoredReference
 from markerlab.enrichment.coding import coded
 from markerlab.enrichment.identifiers import resolve, sought_names
 from markerlab.enrichment.schemas import Identifier
+from markerlab.references.names import Names
+from markerlab.references.spellings import mirna_key
 
 _STEM = re.compile(r"(.*?\d[a-z]*)(-\d+)?(-[35]p|\*)?")
 _ASSOCIATIONS = pa.schema(

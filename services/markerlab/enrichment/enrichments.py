@@ -8,10 +8,10 @@ from markerlab.enrichment.schemas import EnrichmentRequest, SubjectPreview
 from markerlab.enrichment.subjects import chosen, describe, options_of, preview
 from markerlab.enrichment.surveys import background_of, narrow, survey
 from markerlab.figures.catalogue import PLOTS
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 
 _SECONDS_PER_TERM = {"gene": 3e-6, "mirna": 2e-4}
 

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from markerlab.cohorts.names import Names
 from markerlab.contracts.enrichments import EnrichmentOptions
 from markerlab.enrichment.coding import coded, coded_pairs, ones_at, places
 from markerlab.methods.arrays import Integers
+from markerlab.references.names import Names
 
 
 @dataclass(frozen=True)

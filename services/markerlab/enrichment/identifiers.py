@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from markerlab.cohorts.names import Meaning, MirnaNames, Names, is_precursor
-from markerlab.cohorts.spellings import gene_key
 from markerlab.contracts.enrichments import Arm, Molecule
 from markerlab.enrichment.schemas import Identifier
+from markerlab.references.names import Meaning, MirnaNames, Names, is_precursor
+from markerlab.references.spellings import gene_key
 
 
 def resolve(

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from markerlab.cohorts.names import Names
-from markerlab.cohorts.spellings import mirna_key
 from markerlab.contracts.enrichments import TargetOptions
 from markerlab.contracts.references import EVIDENCE, StoredReference
 from markerlab.enrichment.coding import coded, coded_pairs, ones_at, ones_of, places
 from markerlab.enrichment.identifiers import resolve, sought_names
+from markerlab.references.names import Names
+from markerlab.references.spellings import mirna_key
 
 # The better the evidence the higher, and 0 for none.
 GRADES = {evidence: len(EVIDENCE) - place for place, evidence in enumerate(EVIDENCE)}

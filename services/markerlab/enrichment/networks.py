@@ -11,10 +11,10 @@ from markerlab.enrichment.queries import Query
 from markerlab.enrichment.schemas import NetworkRequest, SubjectPreview
 from markerlab.enrichment.subjects import chosen, describe, options_of, preview
 from markerlab.figures.catalogue import PLOTS
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished, Workbench
 from markerlab.runtime.storage import Storage
 
 # An export is built whole, in the process that serves it.
@@ -47,8 +47,8 @@ def _survey(spec: NetworkSpec, storage: Storage) -> tuple[Coverage, Edges]:
     return coverage, edges
 
 
-def link(spec: NetworkSpec, bench: Workbench) -> Finished[NetworkResult]:
-    coverage, edges = _survey(spec, bench.storage)
+def link(spec: NetworkSpec, context: TaskContext) -> Finished[NetworkResult]:
+    coverage, edges = _survey(spec, context.storage)
     nodes, n_edges, warnings = edges.nodes(), edges.num_rows, coverage.warnings()
     n_mirnas = nodes["molecule"].to_pylist().count("mirna")
     n_genes = len(nodes) - n_mirnas
@@ -66,7 +66,7 @@ def link(spec: NetworkSpec, bench: Workbench) -> Finished[NetworkResult]:
         edges_by_source=dict(zip(edges.source_names, edges.held.sum(axis=0).tolist(), strict=True)),
     )
     tables = {"nodes": nodes, "edges": edges.slice(0, n_edges), "identifiers": coverage.table()}
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[NetworkResult](result=result, tables=stored, warnings=warnings)
 
 

@@ -7,8 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from markerlab.cohorts.names import Names
-from markerlab.cohorts.spellings import are_mirnas, mirna_key
 from markerlab.contracts.enrichments import InterpretationSpec, Molecule, TargetOptions
 from markerlab.contracts.problems import Refusal
 from markerlab.contracts.references import NAME_TYPES, ReferenceType, StoredReference
@@ -16,6 +14,8 @@ from markerlab.enrichment.identifiers import resolve, sought_names
 from markerlab.enrichment.interactions import Interactions, load_interactions
 from markerlab.enrichment.schemas import Identifier
 from markerlab.methods.arrays import Integers
+from markerlab.references.names import Names
+from markerlab.references.spellings import are_mirnas, mirna_key
 from markerlab.runtime.storage import Storage
 
 NAME_TYPE: dict[Molecule, ReferenceType] = {"mirna": "mirna_names", "gene": "gene_names"}

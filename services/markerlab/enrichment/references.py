@@ -8,9 +8,13 @@ from contextlib import ExitStack
 
 import pyarrow as pa
 
-from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.contracts.references import ReferenceFile, ReferenceType, StoredReference
+from markerlab.contracts.references import (
+    REFERENCE_MANIFEST,
+    ReferenceFile,
+    ReferenceType,
+    StoredReference,
+)
 from markerlab.enrichment.readers.contents import Contents
 from markerlab.enrichment.readers.diseases import read_diseases
 from markerlab.enrichment.readers.gene_sets import read_gene_sets
@@ -24,10 +28,10 @@ from markerlab.enrichment.schemas import (
     ReferenceSpec,
     Upload,
 )
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished, Workbench
 from markerlab.runtime.storage import upload_key
 from markerlab.uploads.files import Limits
 
@@ -66,10 +70,10 @@ def plan(spec: ReferenceSpec) -> Plan[Finished[ReferenceResult]]:
     return finished
 
 
-def read_reference(spec: ReferenceSpec, bench: Workbench) -> Finished[ReferenceResult]:
+def read_reference(spec: ReferenceSpec, context: TaskContext) -> Finished[ReferenceResult]:
     request = spec.request
     with ExitStack() as stack:
-        opened = (stack.enter_context(bench.storage.open(upload_key(f.id))) for f in spec.files)
+        opened = (stack.enter_context(context.storage.open(upload_key(f.id))) for f in spec.files)
         sources = [
             Source(file.name, content, spec.limits)
             for file, content in zip(spec.files, opened, strict=True)
@@ -78,7 +82,7 @@ def read_reference(spec: ReferenceSpec, bench: Workbench) -> Finished[ReferenceR
     table, dropped = contents.table, sum((source.dropped for source in sources), Counter[str]())
     if not table.num_rows:
         raise _nothing_read(spec, dropped)
-    stored = bench.save_table("records", table)
+    stored = context.save_table("records", table)
     result = ReferenceResult(
         type=request.type,
         name=request.name,
@@ -97,11 +101,11 @@ def read_reference(spec: ReferenceSpec, bench: Workbench) -> Finished[ReferenceR
         },
         dropped=dict(dropped),
     )
-    manifest = StoredReference(id="", table=stored.key, **result.model_dump())
+    manifest = StoredReference(table=stored.key, **result.model_dump())
     return Finished[ReferenceResult](
         result=result,
         tables={"records": stored},
-        artifacts={MANIFEST: manifest.model_dump(exclude={"id"})},
+        artifacts=REFERENCE_MANIFEST.entry(manifest),
     )
 
 

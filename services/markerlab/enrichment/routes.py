@@ -5,9 +5,6 @@ from typing import Annotated, Any
 import pyarrow as pa
 from fastapi import APIRouter, Depends, Query, Response
 
-from markerlab.cohorts.names import Names
-from markerlab.cohorts.references import loaded_references
-from markerlab.cohorts.spellings import is_mirna
 from markerlab.contracts.enrichments import Molecule, NetworkResult, TargetOptions
 from markerlab.contracts.references import Citation, StoredReference
 from markerlab.enrichment import diseases, exports, queries
@@ -24,6 +21,9 @@ from markerlab.enrichment.schemas import (
     TargetLookup,
 )
 from markerlab.enrichment.subjects import chosen, describe, options_of
+from markerlab.references.loaded import loaded_references
+from markerlab.references.names import Names
+from markerlab.references.spellings import is_mirna
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.tables import table_page

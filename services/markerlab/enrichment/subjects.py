@@ -2,13 +2,13 @@
 
 from typing import TypeVar
 
-from markerlab.cohorts.references import loaded_references, name_tables, named_references
 from markerlab.contracts.enrichments import InterpretationSpec, Molecule, TargetOptions
 from markerlab.contracts.references import ReferenceType, StoredReference
 from markerlab.contracts.selections import SelectionResult, SelectionSpec
 from markerlab.enrichment.coverage import Coverage
 from markerlab.enrichment.queries import molecule_of
 from markerlab.enrichment.schemas import Subject, SubjectPreview
+from markerlab.references.loaded import loaded_references, name_tables, named_references
 from markerlab.runtime.jobs.inputs import Inputs
 
 Options = TypeVar("Options", bound=TargetOptions)

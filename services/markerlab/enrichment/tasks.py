@@ -5,7 +5,6 @@ import pyarrow as pa
 
 from markerlab.cohorts.cohort import load_cohort
 from markerlab.cohorts.features import prepare
-from markerlab.cohorts.spellings import is_mirna
 from markerlab.contracts.base import Notice
 from markerlab.contracts.enrichments import EnrichmentResult, EnrichmentSpec, Term
 from markerlab.contracts.problems import listed
@@ -15,7 +14,8 @@ from markerlab.enrichment.surveys import background_of, narrow, survey
 from markerlab.enrichment.terms import Pool, enrich_genes, enrich_mirnas
 from markerlab.methods.enrichment.calibration import jaccard
 from markerlab.methods.enrichment.overlap import Overlaps
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.references.spellings import is_mirna
+from markerlab.runtime.jobs.context import Finished, TaskContext
 
 _ORDER = [("p_value", "ascending"), ("z", "descending"), ("fisher_p", "ascending")]
 
@@ -24,8 +24,8 @@ def warm_up() -> None:
     Overlaps(np.ones(1, np.int64), np.ones(1, np.int64), 1, 2).fisher()
 
 
-def enrich(spec: EnrichmentSpec, bench: Workbench) -> Finished[EnrichmentResult]:
-    coverage, collections = survey(spec, bench.storage)
+def enrich(spec: EnrichmentSpec, context: TaskContext) -> Finished[EnrichmentResult]:
+    coverage, collections = survey(spec, context.storage)
     query, options = coverage.query, spec.options
     features = spec.background or _candidates(spec, query)
     background = background_of(features, query, collections)
@@ -67,7 +67,7 @@ def enrich(spec: EnrichmentSpec, bench: Workbench) -> Finished[EnrichmentResult]
         collections=summaries,
         top_terms=[Term(**row) for row in tables["terms"].slice(0, 10).to_pylist()],
     )
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[EnrichmentResult](
         result=result, tables=stored, warnings=coverage.warnings() + warnings
     )

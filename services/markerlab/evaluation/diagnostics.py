@@ -44,9 +44,9 @@ def _roc(
 ) -> pa.Table:
     """The mean of the folds' curves, whose area is the mean of their AUCs."""
     curves, truth = [], outcome.codes == code
-    for predictions, dealt in zip(repeats, folds, strict=True):
+    for predictions, fold_of in zip(repeats, folds, strict=True):
         scores = predictions.probability[code] if outcome.n_classes > 2 else predictions.score
-        for rows in (dealt == fold for fold in np.unique(dealt)):
+        for rows in (fold_of == fold for fold in np.unique(fold_of)):
             if 0 < truth[rows].mean() < 1:
                 curves.append(
                     np.interp(_FALSE_POSITIVE_RATES, *roc_curve(truth[rows], scores[rows])[:2])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from markerlab.analyses.evaluations import batch_warning, check_evaluation
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.cohorts.selectors import refusing_unusable_data
-from markerlab.cohorts.validation import batch_warning, settle
 from markerlab.contracts.base import seed_or_random
 from markerlab.contracts.cohorts import Shuffle
 from markerlab.contracts.evaluations import (
@@ -22,10 +21,10 @@ from markerlab.evaluation.subjects import find_signature
 from markerlab.evaluation.summary import FinishedFold, SummaryWork, summarise
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.warm_up import compile_kernels
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_children, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 
 
 def check(request: EvaluationRequest, inputs: Inputs) -> tuple[EvaluationSpec, CohortPreview]:
@@ -34,13 +33,12 @@ def check(request: EvaluationRequest, inputs: Inputs) -> tuple[EvaluationSpec, C
     return spec, preview.model_copy(update={"request": filled.model_dump(mode="json")})
 
 
-@refusing_unusable_data()
 def specify(
     subject: Subject, options: EvaluationOptions, seed: int, inputs: Inputs
 ) -> tuple[EvaluationSpec, CohortPreview]:
     signature, cohort, hindsight = find_signature(subject, inputs)
     n_features = len(signature.request.candidates.include or range(signature.dataset.n_features))
-    options, seconds = settle(options, signature.request, cohort, n_features)
+    options, seconds = check_evaluation(options, signature.request, cohort, n_features)
     preview = CohortPreview.of(
         cohort, subject, seconds, hindsight, batch_warning(cohort, options.batch_column)
     )

@@ -11,20 +11,19 @@ from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.features import Prepared, prepare
 from markerlab.cohorts.samples import among
-from markerlab.cohorts.selectors import refusing_unusable_data
 from markerlab.contracts.evaluations import EvaluationSpec, LinearModel, ModelChoice
 from markerlab.contracts.selections import MachineSettings
+from markerlab.errors import UnusableData
 from markerlab.evaluation.fitting import LEARNERS, fit_model
 from markerlab.evaluation.splitting import Fold
 from markerlab.methods.arrays import Flags, Integers, Singles
 from markerlab.methods.assessment.metrics import point_values
 from markerlab.methods.filters import strengths, strongest
 from markerlab.methods.models.predictors import Fitted, constant, fit
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.predictions import Predictions
 from markerlab.methods.preparation import Preparation
 from markerlab.methods.training import Training
-from markerlab.runtime.jobs.workbench import Workbench
+from markerlab.runtime.jobs.context import TaskContext
 
 # Beside markers, covariates are scaled up, which cuts their penalty to a tenth: they were not
 # selected on these outcomes, so they need less shrinking.
@@ -64,13 +63,12 @@ def contender_names(spec: EvaluationSpec) -> tuple[list[str], list[str]]:
     return models, [*spec.options.baselines, *clinical]
 
 
-@refusing_unusable_data()
-def score_fold(work: FoldWork, bench: Workbench) -> FoldScores:
+def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     dataset, request = work.spec.signature.dataset, work.spec.signature.request
-    cohort = load_cohort(bench.storage, dataset, request).shuffled(work.spec.shuffle)
+    cohort = load_cohort(context.storage, dataset, request).shuffled(work.spec.shuffle)
     held_out = among(cohort.sample_ids, work.fold.held_out)
     prepared = prepare(
-        bench.storage, dataset, request, cohort, work.fold.seed, held_out, in_fold=True
+        context.storage, dataset, request, cohort, work.fold.seed, held_out, in_fold=True
     )
     contenders = list(_contenders(work, cohort, prepared, held_out))
     predictions = [each.fitted.predictor.predict(each.unseen) for each in contenders]
@@ -80,7 +78,7 @@ def score_fold(work: FoldWork, bench: Workbench) -> FoldScores:
     outcome, models = prepared.training.outcome, contenders[: len(work.spec.options.models)]
     whole = np.zeros(len(outcome), np.int64)
     return FoldScores(
-        key=bench.save_state(Predictions.stack(predictions)),
+        key=context.save_state(Predictions.stack(predictions)),
         n_features=[each.fitted.predictor.count_used(each.training) for each in contenders],
         train=[
             point_values(outcome, each.fitted.predictor.predict(each.training.values), whole)

@@ -3,14 +3,13 @@
 import numpy as np
 from pydantic import BaseModel
 
+from markerlab.analyses.evaluations import outer_folds
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
-from markerlab.cohorts.selectors import refusing_unusable_data
-from markerlab.cohorts.validation import outer_folds
 from markerlab.contracts.cohorts import FixedPanel
 from markerlab.contracts.evaluations import EvaluationSpec
 from markerlab.methods.arrays import Integers
-from markerlab.runtime.jobs.workbench import Workbench
+from markerlab.runtime.jobs.context import TaskContext
 from markerlab.runtime.storage import Storage
 
 _FOLDS, _FOLD_SEEDS, BOOTSTRAP, SHUFFLES = range(4)  # random streams
@@ -38,22 +37,21 @@ def folded_cohort(storage: Storage, spec: EvaluationSpec) -> tuple[Cohort, Integ
     return cohort, outer_folds(cohort, spec.options.validation, stream(spec, _FOLDS))
 
 
-@refusing_unusable_data()
-def split(spec: EvaluationSpec, bench: Workbench) -> Split:
-    cohort, folds = folded_cohort(bench.storage, spec)
+def split(spec: EvaluationSpec, context: TaskContext) -> Split:
+    cohort, folds = folded_cohort(context.storage, spec)
     seeds, signature = stream(spec, _FOLD_SEEDS), spec.signature
     if isinstance(signature.request, FixedPanel) and spec.shuffle is None:
         # The folds drop an unusable feature without a word, so it is refused here.
-        prepare(bench.storage, signature.dataset, signature.request, cohort, spec.seed)
+        prepare(context.storage, signature.dataset, signature.request, cohort, spec.seed)
     return Split(
         folds=[
             Fold(
                 repeat=repeat,
                 number=number,
-                held_out=cohort.sample_ids[dealt == number].tolist(),
+                held_out=cohort.sample_ids[fold_of == number].tolist(),
                 seed=seeds.integers(2**31),
             )
-            for repeat, dealt in enumerate(folds)
+            for repeat, fold_of in enumerate(folds)
             for number in range(spec.options.validation.n_folds)
         ]
     )

@@ -1,11 +1,11 @@
 """What is to be evaluated or frozen: a selection's signature, or a panel fixed beforehand."""
 
+from markerlab.analyses.hindsight import find_hindsight
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import load_features
-from markerlab.cohorts.hindsight import find_hindsight
 from markerlab.contracts.base import JobRequest, Notice
 from markerlab.contracts.cohorts import FixedPanel
-from markerlab.contracts.datasets import MANIFEST, StoredDataset
+from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.evaluations import SignatureSpec, Subject
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.contracts.selections import SelectionResult, SelectionSpec
@@ -19,7 +19,7 @@ _PANEL_FIELDS = [
 def refuse_panel_fields(request: Subject, source: str) -> None:
     blank = Subject()
     if given := [name for name in _PANEL_FIELDS if getattr(request, name) != getattr(blank, name)]:
-        detail = f"'{source}' settles the cohort and the features. Leave out {listed(given)}."
+        detail = f"'{source}' fixes the cohort and the features. Leave out {listed(given)}."
         raise Refusal("invalid_request", detail)
 
 
@@ -45,7 +45,7 @@ def _fixed_panel(request: Subject, inputs: Inputs) -> tuple[SignatureSpec, Cohor
     panel = FixedPanel(
         **{name: getattr(request, name) for name in _PANEL_FIELDS} | {"features": features}
     )
-    dataset = StoredDataset(**inputs.job("dataset", request.dataset_id).artifacts[MANIFEST])
+    dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     cohort = load_cohort(inputs.storage, dataset, panel)
     load_features(inputs.storage, dataset, panel)
     hindsight = find_hindsight(panel, dataset, cohort, inputs)

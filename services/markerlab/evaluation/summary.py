@@ -33,7 +33,7 @@ from markerlab.methods.assessment.intervals import VARIANCE_INFLATION, Estimate,
 from markerlab.methods.assessment.stability import nogueira_index
 from markerlab.methods.outcomes import Survival
 from markerlab.methods.predictions import Predictions
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 
 
 class FinishedFold(BaseModel):
@@ -50,11 +50,11 @@ class SummaryWork(BaseModel):
     folds: list[FinishedFold]
 
 
-def summarise(work: SummaryWork, bench: Workbench) -> Finished[EvaluationResult]:
+def summarise(work: SummaryWork, context: TaskContext) -> Finished[EvaluationResult]:
     spec = work.spec
-    cohort, folds = folded_cohort(bench.storage, spec)
+    cohort, folds = folded_cohort(context.storage, spec)
     models, baselines = contender_names(spec)
-    contenders = _gather(work.folds, folds, bench)
+    contenders = _gather(work.folds, folds, context)
     bootstrap = Bootstrap(cohort.outcome, cohort.patients, folds, stream(spec, BOOTSTRAP))
     draws = [bootstrap.draws(contender) for contender in contenders]
     best, headline = bootstrap.winner(contenders[: len(models)], draws[: len(models)])
@@ -126,8 +126,10 @@ def summarise(work: SummaryWork, bench: Workbench) -> Finished[EvaluationResult]
         ],
     )
     resampled = np.ma.masked_invalid(headline[bootstrap.primary.name]).tolist()
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
-    return Finished[EvaluationResult](result=result, tables=stored, artifacts={DRAWS: resampled})
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
+    return Finished[EvaluationResult](
+        result=result, tables=stored, artifacts=DRAWS.entry(resampled)
+    )
 
 
 def _describe(
@@ -154,17 +156,19 @@ def _describe(
     return groups, tables | curves
 
 
-def _gather(finished: Sequence[FinishedFold], folds: Integers, bench: Workbench) -> list[OutOfFold]:
+def _gather(
+    finished: Sequence[FinishedFold], folds: Integers, context: TaskContext
+) -> list[OutOfFold]:
     repeats = [
         Predictions.from_folds(
             [
-                bench.load_state(fold.scores.key, Predictions)
+                context.load_state(fold.scores.key, Predictions)
                 for fold in finished
                 if fold.repeat == repeat
             ],
-            dealt,
+            fold_of,
         )
-        for repeat, dealt in enumerate(folds)
+        for repeat, fold_of in enumerate(folds)
     ]
     return [[each[contender] for each in repeats] for contender in range(len(repeats[0].score))]
 

@@ -23,15 +23,15 @@ def predictions_table(cohort: Cohort, folds: Integers, model: OutOfFold) -> pa.T
             {
                 "sample": cohort.sample_ids,
                 "patient": cohort.patient_ids,
-                "repeat": np.full(len(dealt), repeat),
-                "fold": dealt + 1,
+                "repeat": np.full(len(fold_of), repeat),
+                "fold": fold_of + 1,
                 **prediction_columns(
                     predictions, cohort.class_names, isinstance(cohort.outcome, Survival)
                 ),
                 **outcome_columns(cohort),
             }
         )
-        for repeat, (dealt, predictions) in enumerate(zip(folds, model, strict=True), 1)
+        for repeat, (fold_of, predictions) in enumerate(zip(folds, model, strict=True), 1)
     )
 
 

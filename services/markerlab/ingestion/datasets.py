@@ -13,10 +13,10 @@ from markerlab.ingestion.schemas import (
     DatasetResult,
     DatasetSpec,
 )
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind, Plot, Rows, stored_rows
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 from markerlab.runtime.schema import Record
 from markerlab.runtime.storage import Storage
 from markerlab.uploads.files import Limits
@@ -28,7 +28,7 @@ def check(request: DatasetRequest, inputs: Inputs) -> tuple[DatasetSpec, Dataset
     file_ids = [*request.expression, *request.samples, request.probes]
     files = [inputs.file(file_id) for file_id in dict.fromkeys(file_ids) if file_id]
     datasets = [
-        StoredDataset.model_validate(inputs.job("dataset", each).artifacts[MANIFEST])
+        MANIFEST.of(inputs.job("dataset", each))
         for each in request.join or filter(None, [request.dataset_id])
     ]
     name_blocks(datasets, request.block_names)
@@ -71,7 +71,7 @@ class MatrixRows:
 
 def open_table(storage: Storage, job: Record, name: str) -> Rows:
     if name == "matrix":
-        return MatrixRows(storage, StoredDataset.model_validate(job.artifacts[MANIFEST]))
+        return MatrixRows(storage, MANIFEST.of(job))
     return stored_rows(storage, job, name)
 
 

@@ -11,7 +11,7 @@ from markerlab.ingestion.matrix import Axis, Matrix
 from markerlab.ingestion.orientation import features_in_rows
 from markerlab.ingestion.readers.opening import SAMPLE_TABLE_NAME, member_filter
 from markerlab.ingestion.readers.source import Reading, Source
-from markerlab.ingestion.repeats import settle_repeated_rows
+from markerlab.ingestion.repeats import merge_repeated_rows
 from markerlab.ingestion.samples import gdc
 from markerlab.ingestion.samples.description import no_match
 from markerlab.ingestion.samples.files import SampleFiles
@@ -76,11 +76,11 @@ def assemble(reading: Reading, files: list[ExpressionFile], sample_files: Sample
     if matrix.per_sample:
         samples = _named_by_sheet(samples, sample_files.tables)
     turned = replace(matrix, columns=samples).transposed()
-    return settle_repeated_rows(reading, turned, "sample").transposed()
+    return merge_repeated_rows(reading, turned, "sample").transposed()
 
 
 def _tidy_features(reading: Reading, matrix: Matrix) -> Matrix:
-    return settle_repeated_rows(reading, without_false_features(reading, matrix), "feature")
+    return merge_repeated_rows(reading, without_false_features(reading, matrix), "feature")
 
 
 def with_ordered_labels(samples: Axis, tables: Sequence[TextTable]) -> Axis:

@@ -14,7 +14,7 @@ from markerlab.ingestion.samples import barcodes
 from markerlab.ingestion.samples.columns import combine
 from markerlab.ingestion.schemas import DatasetRequest, DatasetResult, DatasetSpec
 from markerlab.ingestion.storing import Dataset, store
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.uploads.files import Notices
 
 Origin = tuple[str, str]  # a patient and a tissue
@@ -46,8 +46,8 @@ def name_blocks(datasets: Sequence[StoredDataset], names: Sequence[str]) -> list
     ]
 
 
-def join_datasets(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResult]:
-    storage, request = bench.storage, spec.request
+def join_datasets(spec: DatasetSpec, context: TaskContext) -> Finished[DatasetResult]:
+    storage, request = context.storage, spec.request
     blocks = name_blocks(spec.datasets, request.block_names)
     names = (block.name for block in blocks)
     parts = []
@@ -71,7 +71,7 @@ def join_datasets(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResult
     left_out = _left_out(parts, rows.tolist(), warnings)
     samples = _samples(parts, rows.tolist(), [patient, tissue], warnings)
     joined = Dataset(values, features, samples, blocks, "join", patient, tissue, left_out)
-    return store(joined, reading, bench)
+    return store(joined, reading, context)
 
 
 def _origins(parts: list[Part]) -> list[list[Origin]]:

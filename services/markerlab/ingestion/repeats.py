@@ -11,7 +11,7 @@ from markerlab.ingestion.schemas import MergeRule
 from markerlab.methods.arrays import Integers, Singles
 
 
-def settle_repeated_rows(reading: Reading, matrix: Matrix, what: str) -> Matrix:
+def merge_repeated_rows(reading: Reading, matrix: Matrix, what: str) -> Matrix:
     """`what` the rows are: 'feature' or 'sample'."""
     if not (names := repeated(matrix.rows.ids)):
         return matrix

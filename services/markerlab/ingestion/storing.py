@@ -12,7 +12,7 @@ from markerlab.ingestion.quality import Inspection, inspect
 from markerlab.ingestion.readers.source import Reading
 from markerlab.ingestion.schemas import DatasetResult, Quality, SampleColumn
 from markerlab.methods.arrays import Singles
-from markerlab.runtime.jobs.workbench import Finished, StoredTable, Workbench, column_type
+from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext, column_type
 
 _MOST_LEVELS = 30
 _MOST_OUTLIERS = 100
@@ -32,11 +32,11 @@ class Dataset:
     stored_matrix: str | None = None  # the key of `values`, if another dataset has them already
 
 
-def store(dataset: Dataset, reading: Reading, bench: Workbench) -> Finished[DatasetResult]:
+def store(dataset: Dataset, reading: Reading, context: TaskContext) -> Finished[DatasetResult]:
     n_features, n_samples = dataset.values.shape
     samples = dataset.samples
     with ThreadPoolExecutor(1) as pool:  # writing mostly waits for the disk
-        saved = pool.submit(_save_matrix, dataset, bench)
+        saved = pool.submit(_save_matrix, dataset, context)
         inspection = inspect(dataset.values, dataset.blocks, samples[SAMPLE_ID])
     matrix = saved.result()
     unmatched = [[row[place] for row in dataset.unmatched] for place in range(len(_UNMATCHED))]
@@ -47,7 +47,7 @@ def store(dataset: Dataset, reading: Reading, bench: Workbench) -> Finished[Data
         "components": inspection.components,
         "unmatched": pa.table(unmatched, schema=_UNMATCHED),
     }
-    tables = {name: bench.save_table(name, table) for name, table in contents.items()}
+    tables = {name: context.save_table(name, table) for name, table in contents.items()}
     tables["matrix"] = StoredTable(key=matrix, n_rows=n_features)
     manifest = StoredDataset(
         matrix=matrix,
@@ -76,14 +76,14 @@ def store(dataset: Dataset, reading: Reading, bench: Workbench) -> Finished[Data
     return Finished[DatasetResult](
         result=result,
         tables=tables,
-        artifacts={MANIFEST: manifest.model_dump()},
+        artifacts=MANIFEST.entry(manifest),
         warnings=reading.warnings.all(),
     )
 
 
-def _save_matrix(dataset: Dataset, bench: Workbench) -> str:
-    key = f"{bench.results}/matrix.npy"
-    return dataset.stored_matrix or bench.save_array(key, np.ascontiguousarray(dataset.values))
+def _save_matrix(dataset: Dataset, context: TaskContext) -> str:
+    key = f"{context.results}/matrix.npy"
+    return dataset.stored_matrix or context.save_array(key, np.ascontiguousarray(dataset.values))
 
 
 def _summarise(dataset: Dataset, inspection: Inspection) -> Quality:

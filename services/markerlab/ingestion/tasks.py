@@ -19,8 +19,8 @@ from markerlab.ingestion.samples.identities import identify
 from markerlab.ingestion.samples.matching import Matcher
 from markerlab.ingestion.schemas import DatasetResult, DatasetSpec
 from markerlab.ingestion.storing import Dataset, store
-from markerlab.ingestion.units import settle_unit
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.ingestion.units import decide_unit
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import upload_key
 
 # From file ids to the files, each open until the next is asked for.
@@ -31,18 +31,18 @@ def warm_up() -> None:
     NumberReader(None, ";").read(pa.array(["1,5"]))
 
 
-def _uploads(spec: DatasetSpec, reading: Reading, bench: Workbench) -> Uploads:
+def _uploads(spec: DatasetSpec, reading: Reading, context: TaskContext) -> Uploads:
     def opened(file_ids: Iterable[str]) -> Iterator[Source]:
         for file_id in file_ids:
-            with bench.storage.open(upload_key(file_id)) as content:
+            with context.storage.open(upload_key(file_id)) as content:
                 yield Source(spec.file_names[file_id], content, reading)
 
     return opened
 
 
-def read_dataset(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResult]:
+def read_dataset(spec: DatasetSpec, context: TaskContext) -> Finished[DatasetResult]:
     reading = Reading(spec.request, limits=spec.limits)
-    return store(build_dataset(reading, _uploads(spec, reading, bench)), reading, bench)
+    return store(build_dataset(reading, _uploads(spec, reading, context)), reading, context)
 
 
 def build_dataset(reading: Reading, uploads: Uploads) -> Dataset:
@@ -51,7 +51,7 @@ def build_dataset(reading: Reading, uploads: Uploads) -> Dataset:
     edges = [Matcher(some_ids(axis)) for axis in (files[0].matrix.rows, files[0].matrix.columns)]
     sample_files = read_sample_files(uploads(options.samples), edges)
     matrix = assemble(reading, files, sample_files)
-    unit = settle_unit(reading, matrix)
+    unit = decide_unit(reading, matrix)
     for upload in uploads(filter(None, [options.probes])):
         matrix = probes_to_genes(matrix, read_probe_table(upload))
 
@@ -75,9 +75,9 @@ def build_dataset(reading: Reading, uploads: Uploads) -> Dataset:
     )
 
 
-def relabel_dataset(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResult]:
+def relabel_dataset(spec: DatasetSpec, context: TaskContext) -> Finished[DatasetResult]:
     """The new dataset shares the old one's matrix, and so keeps it from being deleted."""
-    [old], storage, options = spec.datasets, bench.storage, spec.request
+    [old], storage, options = spec.datasets, context.storage, spec.request
     reading = Reading(options, limits=spec.limits)
     table = storage.read_table(old.samples)
     columns = {name: table[name].combine_chunks() for name in table.column_names}
@@ -87,7 +87,7 @@ def relabel_dataset(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResu
         for name in ALIASES
         if name in columns
     }
-    files = read_sample_files(_uploads(spec, reading, bench)(options.samples), [Matcher(ids)])
+    files = read_sample_files(_uploads(spec, reading, context)(options.samples), [Matcher(ids)])
     description = Description(reading, Axis(ids, aliases))
     description.add_labels("classes", with_ordered_labels(Axis(ids), files.in_order).labels)
     patients = {"patient": columns[old.patient_column]} if old.patient_column else {}
@@ -111,7 +111,7 @@ def relabel_dataset(spec: DatasetSpec, bench: Workbench) -> Finished[DatasetResu
         description.unmatched,
         stored_matrix=old.matrix,
     )
-    return store(dataset, reading, bench)
+    return store(dataset, reading, context)
 
 
 def _overlay(reading: Reading, columns: Columns, new: Columns) -> None:

@@ -11,7 +11,7 @@ from markerlab.ingestion.readers.source import Reading
 _LARGEST_LOG = 50
 
 
-def settle_unit(reading: Reading, matrix: Matrix) -> Unit:
+def decide_unit(reading: Reading, matrix: Matrix) -> Unit:
     values, stated = matrix.values, reading.options.unit or matrix.unit
     lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if np.isnan(highest):

@@ -1,7 +1,7 @@
 """The selection kind. One planner serves every method."""
 
+from markerlab.analyses.selections import by_block, specify_selection
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.cohorts.selections import by_block, specify_selection
 from markerlab.contracts.selections import (
     SelectionRequest,
     SelectionResult,
@@ -9,10 +9,10 @@ from markerlab.contracts.selections import (
 )
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.selector import final_inputs
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 from markerlab.selection import tasks
 from markerlab.selection.tasks import Part, StateKey
 

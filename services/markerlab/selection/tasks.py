@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
 
+from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.samples import Texts
-from markerlab.cohorts.selectors import build_selector, refusing_unusable_data
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CHOICE, Choice
 from markerlab.contracts.datasets import FEATURE_ID
@@ -21,7 +21,7 @@ from markerlab.contracts.selections import (
 from markerlab.methods.selector import Step, Table
 from markerlab.methods.training import Training
 from markerlab.methods.warm_up import compile_kernels
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.selection.screens import summarise_screen
 from markerlab.selection.tables import excluded_table, named_table
 
@@ -52,13 +52,12 @@ def warm_up() -> None:
     compile_kernels()
 
 
-@refusing_unusable_data()
-def prepare_cohort(spec: SelectionSpec, bench: Workbench) -> PreparedKeys:
+def prepare_cohort(spec: SelectionSpec, context: TaskContext) -> PreparedKeys:
     prepared = prepare(
-        bench.storage,
+        context.storage,
         spec.dataset,
         spec.request,
-        _cohort(spec, bench),
+        _cohort(spec, context),
         spec.seed,
         in_fold=spec.signature_only,
     )
@@ -74,8 +73,8 @@ def prepare_cohort(spec: SelectionSpec, bench: Workbench) -> PreparedKeys:
     # Column by column, since later tasks read only a few of them from the memory map.
     values = np.asfortranarray(prepared.training.values)
     return PreparedKeys(
-        values=bench.save_array(f"{bench.scratch}/values.npy", values),
-        features=bench.save_table("features", features, bench.scratch).key,
+        values=context.save_array(f"{context.scratch}/values.npy", values),
+        features=context.save_table("features", features, context.scratch).key,
         n_samples=len(values),
         n_features=len(features),
         reference_features=prepared.features.ids[prepared.preparation.reference_genes()].tolist(),
@@ -87,19 +86,17 @@ def steps_of(spec: SelectionSpec, prepared: PreparedKeys) -> list[Step]:
     return selector.steps(prepared.n_samples, prepared.n_features)
 
 
-@refusing_unusable_data()
-def run_part(work: Part, bench: Workbench) -> StateKey:
-    _, ids, training = _load(work, bench)
+def run_part(work: Part, context: TaskContext) -> StateKey:
+    _, ids, training = _load(work, context)
     selector = build_selector(work.spec.request, work.spec.signature_only, ids)
-    state = selector.run_part(training, work.step, work.part, _states(work, bench))
-    return StateKey(key=bench.save_state(state), step=work.step)
+    state = selector.run_part(training, work.step, work.part, _states(work, context))
+    return StateKey(key=context.save_state(state), step=work.step)
 
 
-@refusing_unusable_data()
-def combine(work: Part, bench: Workbench) -> Finished[SelectionResult]:
-    cohort, ids, training = _load(work, bench)
+def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
+    cohort, ids, training = _load(work, context)
     selector = build_selector(work.spec.request, work.spec.signature_only, ids)
-    signature = selector.combine(training, _states(work, bench))
+    signature = selector.combine(training, _states(work, context))
     screen, warnings = None, list[Notice]()
     if "pairs" in signature.tables:
         screen, warnings = summarise_screen(
@@ -129,22 +126,22 @@ def combine(work: Part, bench: Workbench) -> Finished[SelectionResult]:
         name: named_table(columns, ids, cohort)
         for name, columns in {"features": chosen, **signature.tables}.items()
     } | {"excluded": excluded_table(cohort, work.spec.dataset)}
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[SelectionResult](
         result=result, tables=stored, artifacts=_artifacts(work.spec, result), warnings=warnings
     )
 
 
-def _states(work: Part, bench: Workbench) -> list[object]:
+def _states(work: Part, context: TaskContext) -> list[object]:
     steps = steps_of(work.spec, work.prepared)
-    return [bench.load_state(state.key, steps[state.step].state_type) for state in work.inputs]
+    return [context.load_state(state.key, steps[state.step].state_type) for state in work.inputs]
 
 
 def _artifacts(spec: SelectionSpec, result: SelectionResult) -> dict[str, JsonValue]:
     candidates = spec.request.candidates
     given = {*candidates.required, *spec.request.named_features()}
     chosen = [feature.id for feature in result.features if feature.id not in given]
-    return {CHOICE: Choice(features=chosen, among=candidates.include).model_dump()}
+    return CHOICE.entry(Choice(features=chosen, among=candidates.include))
 
 
 class Blocks(BaseModel):
@@ -152,7 +149,7 @@ class Blocks(BaseModel):
     selections: dict[str, Finished[SelectionResult]]  # by the block's name
 
 
-def concatenate(blocks: Blocks, bench: Workbench) -> Finished[SelectionResult]:
+def concatenate(blocks: Blocks, context: TaskContext) -> Finished[SelectionResult]:
     """Each block's best marker comes first, then each one's second best, and so on."""
     results = [each.result for each in blocks.selections.values()]
     chosen = sorted((each for result in results for each in result.features), key=lambda f: f.rank)
@@ -166,7 +163,7 @@ def concatenate(blocks: Blocks, bench: Workbench) -> Finished[SelectionResult]:
         }
     )
     listing = pa.Table.from_pylist([each.model_dump() for each in features])
-    tables = {"features": bench.save_table("features", listing.rename_columns({"id": "feature"}))}
+    tables = {"features": context.save_table("features", listing.rename_columns({"id": "feature"}))}
     for number, finished in enumerate(blocks.selections.values(), 1):
         for name, table in finished.tables.items():
             tables[name if name == "excluded" else f"block_{number}_{name}"] = table
@@ -180,15 +177,18 @@ def concatenate(blocks: Blocks, bench: Workbench) -> Finished[SelectionResult]:
     )
 
 
-def _cohort(spec: SelectionSpec, bench: Workbench) -> Cohort:
-    whole = load_cohort(bench.storage, spec.dataset, spec.request)
+def _cohort(spec: SelectionSpec, context: TaskContext) -> Cohort:
+    whole = load_cohort(context.storage, spec.dataset, spec.request)
     return whole.shuffled(spec.shuffle).without(spec.held_out)
 
 
-def _load(work: Part, bench: Workbench) -> tuple[Cohort, Texts, Training]:
-    cohort, features = _cohort(work.spec, bench), bench.storage.read_table(work.prepared.features)
+def _load(work: Part, context: TaskContext) -> tuple[Cohort, Texts, Training]:
+    cohort, features = (
+        _cohort(work.spec, context),
+        context.storage.read_table(work.prepared.features),
+    )
     training = Training(
-        bench.storage.read_array(work.prepared.values),
+        context.storage.read_array(work.prepared.values),
         cohort.outcome,
         cohort.patients,
         features["required"].to_numpy(),

@@ -17,7 +17,7 @@ router = APIRouter(
 def get_study_report(id: PathId, backend: TheBackend, workspace_id: WorkspaceId) -> Response:
     """One self-contained HTML file, with no scripts."""
     job = require_success(find_job(backend.database, workspace_id, id, "study"))
-    response = stored_download(backend.storage, job.artifacts[REPORT], "text/html")
+    response = stored_download(backend.storage, REPORT.of(job), "text/html")
     response.headers["Content-Security-Policy"] = CONTENT_POLICY
     return response
 
@@ -27,4 +27,4 @@ def get_study_bundle(id: PathId, backend: TheBackend, workspace_id: WorkspaceId)
     """A zip of the report, tables, figures and model, with checksums and the request."""
     job = require_success(find_job(backend.database, workspace_id, id, "study"))
     name = f"study-{job.id}.zip"
-    return stored_download(backend.storage, job.artifacts[BUNDLE], "application/octet-stream", name)
+    return stored_download(backend.storage, BUNDLE.of(job), "application/octet-stream", name)

@@ -2,11 +2,9 @@
 
 from pydantic import BaseModel, JsonValue
 
+from markerlab.analyses.evaluations import batch_warning, check_evaluation
+from markerlab.analyses.selections import specify_selection
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.cohorts.references import loaded_references
-from markerlab.cohorts.selections import specify_selection
-from markerlab.cohorts.selectors import refusing_unusable_data
-from markerlab.cohorts.validation import batch_warning, settle
 from markerlab.contracts.base import seed_or_random
 from markerlab.contracts.enrichments import EnrichmentSpec, NetworkSpec
 from markerlab.contracts.evaluations import (
@@ -20,11 +18,12 @@ from markerlab.contracts.models import Freezing, ModelSpec
 from markerlab.contracts.references import NAME_TYPES, StoredReference
 from markerlab.contracts.rule_sets import RuleSetSpec
 from markerlab.contracts.selections import SelectionRequest, SelectionResult
+from markerlab.references.loaded import loaded_references
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import EndedStep, Plan, StepJob, run_steps, run_tasks
 from markerlab.runtime.jobs.submission import versions
-from markerlab.runtime.jobs.workbench import Finished
 from markerlab.studies.report import tasks
 from markerlab.studies.report.findings import Findings
 from markerlab.studies.schemas import Arm, StudyRequest, StudyResult, StudySpec
@@ -33,7 +32,6 @@ _REPORT_SECONDS = 10
 _LOAD = "Load some with 'markerlab references fetch'."
 
 
-@refusing_unusable_data()
 def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPreview]:
     own = {name: getattr(request, name) for name in SelectionRequest.model_fields}
     own |= {"seed": seed_or_random(request.seed), "external_id": None, "labels": {}}
@@ -47,7 +45,7 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
         if arms:
             validation = options.validation.model_copy(update={"permutations": 0})
             options = EvaluationOptions(models=options.models, baselines=[], validation=validation)
-        options, evaluating = settle(
+        options, evaluating = check_evaluation(
             options, selection.request, cohort, selection.dataset.n_features
         )
         arms.append(Arm(selection=selection, evaluation=options))

@@ -1,1 +1,1 @@
-"""From a stored dataset and a request to arrays, folds and a method."""
+"""From a stored dataset and a request to samples, an outcome and prepared values."""

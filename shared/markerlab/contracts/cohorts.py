@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Level, Name, Strict, Text
 
 Levels = Annotated[list[Level], Field(min_length=1)]
@@ -104,15 +105,15 @@ class FixedPanel(CohortRequest):
         return self.features
 
 
-CHOICE = "choice"  # among a job's artifacts
-
-
 class Choice(BaseModel):
     """The features that a job singled out by their outcomes."""
 
     features: list[str]
     ranking: list[str] = []  # the top of one that it shows
     among: list[str] | None = None  # None: all
+
+
+CHOICE = Artifact("choice", Choice)
 
 
 class Shuffle(BaseModel):

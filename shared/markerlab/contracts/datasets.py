@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from markerlab.contracts.artifacts import Artifact
+
 Unit = Literal["counts", "linear", "log", "ct"]
 
 SAMPLE_ID = "sample"
 FEATURE_ID = "feature"
-# The manifest's name among a dataset job's artifacts.
-MANIFEST = "manifest"
 
 
 class Block(BaseModel):
@@ -32,6 +32,9 @@ class StoredDataset(BaseModel):
     blocks: list[Block]
     patient_column: str | None
     tissue_column: str | None
+
+
+MANIFEST = Artifact("manifest", StoredDataset)
 
 
 def level_text(cell: str | float) -> str:

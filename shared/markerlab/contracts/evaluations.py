@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Name, Seed, Strict, Text
 from markerlab.contracts.cohorts import (
     CohortSummary,
@@ -21,8 +22,8 @@ from markerlab.contracts.selections import (
     SelectionSpec,
 )
 
-# The name, among an evaluation's artifacts, of its primary metric on each resample.
-DRAWS = "draws"
+# The primary metric on all patients (first) and on each resample.
+DRAWS = Artifact("draws", list[float | None])
 DEFAULT_FOLDS = 10
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Name, Seed, Strict, Text
 from markerlab.contracts.cohorts import Tissues
 from markerlab.contracts.datasets import Unit
@@ -15,8 +16,10 @@ from markerlab.contracts.evaluations import (
     Subject,
 )
 
-# The name, among a model job's artifacts, of its file's storage key.
-FILE = "file"
+FILE = Artifact("file", str)  # its storage key
+# Of a model trained on this server. They are never exported.
+TRAINING_DATASET = Artifact("dataset_id", str)
+TRAINING_PATIENTS = Artifact("patients", list[str])
 
 
 class ModelRequest(Subject):

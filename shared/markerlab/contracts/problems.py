@@ -6,6 +6,8 @@ from http import HTTPStatus
 
 from pydantic import BaseModel, Field
 
+from markerlab.errors import UnusableData
+
 
 class Problem(BaseModel):
     type: str = "about:blank"
@@ -31,6 +33,12 @@ class Refusal(Exception):
     def __init__(self, code: str, detail: str, status: int = 422) -> None:
         super().__init__(detail)
         self.problem = Problem.of(status, code, detail)
+
+
+def problem_of(error: Refusal | UnusableData) -> Problem:
+    if isinstance(error, Refusal):
+        return error.problem
+    return Problem.of(422, "unusable_data", str(error))
 
 
 def not_found(what: str, id: str) -> Refusal:

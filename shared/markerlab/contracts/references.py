@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from markerlab.contracts.artifacts import Artifact
+
 ReferenceType = Literal["targets", "gene_sets", "mirna_names", "gene_names", "diseases"]
 NAME_TYPES: tuple[ReferenceType, ...] = ("mirna_names", "gene_names")
 
@@ -41,8 +43,12 @@ class StoredReference(Citation):
     is a miRBase accession or an HGNC id. Names are as published, and are resolved when used.
     """
 
+    id: str = ""  # filled in when it is looked up: a task does not know its job's id
     format_version: Literal[1] = 1
     table: str
 
     def citation(self) -> Citation:
         return Citation(**self.model_dump())
+
+
+REFERENCE_MANIFEST = Artifact("manifest", StoredReference)

@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.compiled import kernel
-from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival, UnusableData
+from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
 
 Ranking = Literal["auto", "anova", "welch", "correlation", "cox"]
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Integers
-from markerlab.methods.outcomes import Outcome, UnusableData
+from markerlab.methods.outcomes import Outcome
 
 
 def assign_folds(
@@ -11,15 +12,15 @@ def assign_folds(
 ) -> Integers:
     """The fold of each sample, as repeats x samples.
 
-    Patients are sorted by stratum and dealt out like cards. A patient in two classes (tumour and
-    normal) sorts between them, so each class still reaches every fold.
+    Patients are sorted by stratum and given to the folds in turn. A patient in two classes (tumour
+    and normal) sorts between them, so each class still reaches every fold.
     """
     _, patient_of = np.unique(patients, return_inverse=True)
     stratum = np.bincount(patient_of, outcome.strata()) / np.bincount(patient_of)
     folds = np.empty((repeats, len(stratum)), np.int64)
-    for dealt in folds:
+    for fold_of in folds:
         order = np.lexsort((rng.random(len(stratum)), stratum))
-        dealt[order] = np.arange(len(stratum)) % n_folds
+        fold_of[order] = np.arange(len(stratum)) % n_folds
     return np.ascontiguousarray(folds[:, patient_of])
 
 

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
-from markerlab.methods.outcomes import UnusableData
 
 Unit = Literal["counts", "linear", "log", "ct"]
 # A median of ratios needs this share of the features that it was defined on.

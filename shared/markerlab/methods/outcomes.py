@@ -10,10 +10,6 @@ from sklearn.utils.multiclass import type_of_target
 from markerlab.methods.arrays import Flags, Floats, Integers
 
 
-class UnusableData(ValueError):
-    """The data cannot support what was asked. The message is written for the user."""
-
-
 @dataclass(frozen=True)
 class Classes:
     codes: Integers

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Integers, Singles
 from markerlab.methods.imputation import impute_by_neighbours
 from markerlab.methods.normalisation import Normaliser, Unit, column_medians, stable_features
-from markerlab.methods.outcomes import UnusableData
 
 Imputation = Literal["median", "knn"]
 Scaling = Literal["z_score", "min_max"]

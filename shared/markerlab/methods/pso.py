@@ -46,7 +46,7 @@ class PSOSelector(Selector[Swarm]):
     top `filter_top` features over `filter_repeats` x 5 resamples.
 
     With inertia below 1, velocities decay wherever a particle agrees with its bests, and the bit
-    goes back to a coin toss: the `paper` swarm never settles. The other presets keep inertia at 1
+    goes back to a coin toss: the `paper` swarm never converges. The other presets keep inertia at 1
     and clamp the velocity, so agreement lasts and a bit still flips now and then.
     """
 

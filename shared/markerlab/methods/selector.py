@@ -15,8 +15,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.outcomes import Classes, Outcome, UnusableData, as_outcome
+from markerlab.methods.outcomes import Classes, Outcome, as_outcome
 from markerlab.methods.preparation import Imputation
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.training import Training

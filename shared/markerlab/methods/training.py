@@ -6,8 +6,9 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
-from markerlab.methods.outcomes import Outcome, UnusableData
+from markerlab.methods.outcomes import Outcome
 
 Cell = TypeVar("Cell", bound=np.generic)
 

@@ -143,7 +143,7 @@ labels = Table(
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True, index=True),
 )
 
-# What a job was made from. The foreign keys settle a race between submitting and deleting.
+# What a job was made from. The foreign keys decide a race between submitting and deleting.
 needs = Table(
     "needs",
     metadata,
@@ -172,7 +172,7 @@ tasks = Table(
     Column("output", JSON(none_as_null=True)),
 )
 
-# A row lasts as long as what it made. The primary key settles a race between two calls.
+# A row lasts as long as what it made. The primary key decides a race between two calls.
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,

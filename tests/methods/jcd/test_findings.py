@@ -6,9 +6,9 @@ from scipy.stats import ttest_ind
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 
+from markerlab.errors import UnusableData
 from markerlab.methods.jcd import screen
 from markerlab.methods.jcd.selector import JCDSelector
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.simulation import simulate
 from tests.support.cohorts import paired_frames
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from markerlab.cohorts.spellings import is_mirna
 from markerlab.contracts.problems import listed
 from markerlab.enrichment.readers.source import Source
+from markerlab.references.spellings import is_mirna
 
 MIRNA_HEADINGS = "mirna mir microrna mirnaname mirnaid maturemirna maturemirnaid mirbaseid"
 PARTNER_HEADINGS = {

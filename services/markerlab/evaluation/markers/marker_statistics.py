@@ -3,7 +3,6 @@
 from markerlab.cohorts.cohort import load_cohort
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.cohorts.selectors import refusing_unusable_data
 from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.marker_statistics import (
     MarkerStatisticsRequest,
@@ -14,15 +13,14 @@ from markerlab.contracts.selections import SelectionResult, SelectionSpec
 from markerlab.evaluation.markers import tasks
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.markers.designs import Design
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 
 _SECONDS_PER_CELL = 2e-7
 
 
-@refusing_unusable_data()
 def check(
     request: MarkerStatisticsRequest, inputs: Inputs
 ) -> tuple[MarkerStatisticsSpec, CohortPreview]:
@@ -47,7 +45,7 @@ def _spec(request: MarkerStatisticsRequest, inputs: Inputs) -> MarkerStatisticsS
             return own
         signature = own.panel.features
     panel = request.panel(signature)
-    dataset = inputs.job("dataset", panel.dataset_id).artifacts[MANIFEST]
+    dataset = MANIFEST.of(inputs.job("dataset", panel.dataset_id))
     return MarkerStatisticsSpec(options=request, dataset=dataset, panel=panel)
 
 

@@ -5,7 +5,6 @@ import pyarrow as pa
 
 from markerlab.cohorts.cohort import load_cohort
 from markerlab.cohorts.log_values import load_log_values
-from markerlab.cohorts.selectors import refusing_unusable_data
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CHOICE, Choice
 from markerlab.contracts.marker_statistics import (
@@ -17,7 +16,7 @@ from markerlab.contracts.marker_statistics import (
 from markerlab.evaluation.markers.tables import Tested, co_expression_tables, comparison_tables
 from markerlab.methods.markers.designs import Design
 from markerlab.methods.outcomes import Classes
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 
 _LEVEL = 0.05
 _MOST_RANKED = 1000
@@ -28,12 +27,11 @@ def warm_up() -> None:
     pa.table({"imports what Arrow loads lazily": np.zeros(1)})
 
 
-@refusing_unusable_data()
 def describe_markers(
-    spec: MarkerStatisticsSpec, bench: Workbench
+    spec: MarkerStatisticsSpec, context: TaskContext
 ) -> Finished[MarkerStatisticsResult]:
-    cohort, options = load_cohort(bench.storage, spec.dataset, spec.panel), spec.options
-    measured = load_log_values(bench.storage, spec.dataset, spec.panel, cohort)
+    cohort, options = load_cohort(context.storage, spec.dataset, spec.panel), spec.options
+    measured = load_log_values(context.storage, spec.dataset, spec.panel, cohort)
     design = Design.of(cohort.outcome, cohort.patients, options.pairing)
     ids = measured.feature_ids
     tested = Tested.of(design, measured.values[0], ids, cohort.patient_ids, cohort.class_names)
@@ -64,7 +62,7 @@ def describe_markers(
         conclusion=_conclusion(comparison, bool(signature)),
         tissues=between_tissues,
     )
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
     choice = Choice(features=[])
     if not signature:
         # A list of most features would match the ranking by chance.
@@ -73,7 +71,7 @@ def describe_markers(
     return Finished[MarkerStatisticsResult](
         result=result,
         tables=stored,
-        artifacts={CHOICE: choice.model_dump()},
+        artifacts=CHOICE.entry(choice),
         warnings=_unused(design),
     )
 

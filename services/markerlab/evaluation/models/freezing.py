@@ -10,11 +10,12 @@ from pydantic import ValidationError
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import Prepared, prepare
 from markerlab.cohorts.overlap import take_fingerprints
-from markerlab.cohorts.selectors import refusing_unusable_data
 from markerlab.contracts.base import Notice
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.models import (
     FILE,
+    TRAINING_DATASET,
+    TRAINING_PATIENTS,
     Freezing,
     FrozenBlock,
     FrozenHead,
@@ -35,15 +36,14 @@ from markerlab.methods.arrays import Integers
 from markerlab.methods.models.scorers import SCORERS, Linear
 from markerlab.methods.outcomes import Survival
 from markerlab.methods.training import side_by_side
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import upload_key
 
 _KINDS = {scorer: kind for kind, scorer in SCORERS.items()}
 
 
-@refusing_unusable_data()
-def freeze(work: Freezing, bench: Workbench) -> Finished[ModelResult]:
-    signature, storage = work.evaluation.signature, bench.storage
+def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
+    signature, storage = work.evaluation.signature, context.storage
     dataset, request = signature.dataset, signature.request
     cohort = load_cohort(storage, dataset, request)
     prepared = prepare(storage, dataset, request, cohort, work.evaluation.seed)
@@ -103,17 +103,14 @@ def freeze(work: Freezing, bench: Workbench) -> Finished[ModelResult]:
         sentinel_population=encode(Population.fit(logged, cohort.outcome)),
         fingerprints=take_fingerprints(storage, dataset, cohort, signature.features),
     )
-    finished = _store(file, bench)
+    finished = _store(file, context)
     if work.performance.verdict != "signal":
         message = (
             "Its evaluation found no evidence of signal: its calls may be no better than chance."
         )
         finished.warnings.append(Notice(code="no_evidence_of_signal", message=message))
-    # Kept on this server only, and never exported.
-    finished.artifacts |= {
-        "dataset_id": request.dataset_id,
-        "patients": cohort.patient_ids.tolist(),
-    }
+    finished.artifacts |= TRAINING_DATASET.entry(request.dataset_id)
+    finished.artifacts |= TRAINING_PATIENTS.entry(cohort.patient_ids.tolist())
     return finished
 
 
@@ -148,9 +145,9 @@ def _recalibration(predictions: pa.Table, cohort: Cohort) -> Recalibration:
     return Recalibration.fit(np.asarray(first["score"]), chances, cohort.outcome)
 
 
-def import_file(work: Importing, bench: Workbench) -> Finished[ModelResult]:
+def import_file(work: Importing, context: TaskContext) -> Finished[ModelResult]:
     cure = "Upload a file from GET /v1/models/ID/export, unchanged."
-    with bench.storage.open(upload_key(work.file_id)) as upload:
+    with context.storage.open(upload_key(work.file_id)) as upload:
         try:
             file = ModelFile.model_validate_json(json.dumps(json.load(upload), allow_nan=False))
         except ValidationError as error:
@@ -167,7 +164,7 @@ def import_file(work: Importing, bench: Workbench) -> Finished[ModelResult]:
         raise Refusal(
             "invalid_model", f"The parts of this model do not fit together. {cure}"
         ) from None
-    return _store(file, bench)
+    return _store(file, context)
 
 
 def _try_out(model: FrozenModel) -> None:
@@ -218,14 +215,14 @@ def _coefficients(model: FrozenModel) -> pa.Table | None:
     )
 
 
-def _store(file: ModelFile, bench: Workbench) -> Finished[ModelResult]:
-    key = f"{bench.results}/model.json"
-    with bench.storage.create(key) as stored:
+def _store(file: ModelFile, context: TaskContext) -> Finished[ModelResult]:
+    key = f"{context.results}/model.json"
+    with context.storage.create(key) as stored:
         stored.write(file.model_dump_json().encode())
     coefficients = _coefficients(FrozenModel(file))
     tables = (
         {}
         if coefficients is None
-        else {"coefficients": bench.save_table("coefficients", coefficients)}
+        else {"coefficients": context.save_table("coefficients", coefficients)}
     )
-    return Finished[ModelResult](result=file.description, tables=tables, artifacts={FILE: key})
+    return Finished[ModelResult](result=file.description, tables=tables, artifacts=FILE.entry(key))

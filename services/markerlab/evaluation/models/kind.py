@@ -14,10 +14,10 @@ from markerlab.evaluation import evaluations
 from markerlab.evaluation.models.freezing import freeze, import_file
 from markerlab.evaluation.subjects import refuse_panel_fields
 from markerlab.methods.warm_up import compile_kernels
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind, Preview
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -37,7 +37,7 @@ def check(request: ModelRequest, inputs: Inputs) -> tuple[ModelSpec, ModelPrevie
         return _check_new(request, inputs)
     refuse_panel_fields(request, sources[0])
     if request.model is not None:
-        raise Refusal("invalid_request", f"{listed(sources)} settles the model. Leave out 'model'.")
+        raise Refusal("invalid_request", f"{listed(sources)} fixes the model. Leave out 'model'.")
     preview = ModelPreview(request=request.model_dump(mode="json"), cpu_seconds=1.0)
     if request.file_id:
         if inputs.file(source).size > MAX_FILE_BYTES:

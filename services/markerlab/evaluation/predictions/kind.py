@@ -8,7 +8,7 @@ from markerlab.cohorts.overlap import seen_in_training
 from markerlab.cohorts.samples import among
 from markerlab.contracts.base import Notice
 from markerlab.contracts.datasets import MANIFEST, StoredDataset
-from markerlab.contracts.models import FILE
+from markerlab.contracts.models import FILE, TRAINING_DATASET, TRAINING_PATIENTS
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.evaluation.models.frozen import FrozenModel, open_model
 from markerlab.evaluation.predictions import tasks
@@ -27,10 +27,10 @@ from markerlab.evaluation.predictions.schemas import (
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.normalisation import LEAST_REFERENCES
 from markerlab.methods.warm_up import compile_kernels
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 
 LEAST_RESCALED = 10  # samples
 _LEAST_FEATURES_TO_SIZE = 100
@@ -38,13 +38,11 @@ _LEAST_FEATURES_TO_SIZE = 100
 
 def check(request: PredictionRequest, inputs: Inputs) -> tuple[PredictionSpec, PredictionPreview]:
     storage, job = inputs.storage, inputs.job("model", request.model_id)
-    model = open_model(storage, job.artifacts[FILE])
-    dataset = StoredDataset(**inputs.job("dataset", request.dataset_id).artifacts[MANIFEST])
+    model = open_model(storage, FILE.of(job))
+    dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     request = _with_defaults(request, model)
     matches = other_names(model, feature_ids(storage, dataset).tolist(), request.matches, inputs)
-    spec = PredictionSpec(
-        request=request, model_key=job.artifacts[FILE], dataset=dataset, matches=matches
-    )
+    spec = PredictionSpec(request=request, model_key=FILE.of(job), dataset=dataset, matches=matches)
     row_of, members = tasks.rows_by_name(storage, spec), tasks.members_of(storage, spec, model)
     _check_features(model, spec, row_of)
     if request.rescale and len(members.rows) < LEAST_RESCALED:
@@ -52,8 +50,8 @@ def check(request: PredictionRequest, inputs: Inputs) -> tuple[PredictionSpec, P
         raise Refusal("too_few_patients", detail)
 
     seen = seen_in_training(storage, dataset, members, model.file.fingerprints, row_of)
-    if job.artifacts.get("dataset_id") == request.dataset_id:
-        seen = among(members.patient_ids, job.artifacts["patients"])
+    if TRAINING_DATASET.get(job) == request.dataset_id:
+        seen = among(members.patient_ids, TRAINING_PATIENTS.of(job))
     warnings = _tissue_warnings(members, dataset, model) if request.outcome is None else []
     if seen.any():
         fault = f"{seen.sum()} of these samples come from patients that the model was trained on"

@@ -30,7 +30,7 @@ def export_model(id: PathId, backend: TheBackend, workspace_id: WorkspaceId) -> 
     inputs = Inputs(backend.database, backend.storage, backend.settings, workspace_id)
     job = inputs.job("model", id)
     return stored_download(
-        backend.storage, job.artifacts[FILE], "application/octet-stream", f"model-{job.id}.json"
+        backend.storage, FILE.of(job), "application/octet-stream", f"model-{job.id}.json"
     )
 
 
@@ -40,7 +40,7 @@ def predict_samples(
 ) -> PredictResponse:
     """Answers at once and stores nothing. Each sample has its own status."""
     inputs = Inputs(backend.database, backend.storage, backend.settings, workspace_id)
-    model = open_model(backend.storage, inputs.job("model", id).artifacts[FILE])
+    model = open_model(backend.storage, FILE.of(inputs.job("model", id)))
     _check(model, body)
     rows = [sample.values for sample in body.samples]
     factors = [sample.size_factor for sample in body.samples]

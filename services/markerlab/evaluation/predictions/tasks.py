@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from markerlab.cohorts.cohort import Cohort, Members, load_cohort, load_members
 from markerlab.cohorts.features import feature_ids
-from markerlab.cohorts.selectors import refusing_unusable_data
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest, SampleChoice
 from markerlab.contracts.problems import Refusal, listed
@@ -21,7 +20,7 @@ from markerlab.evaluation.predictions.validation import validate
 from markerlab.evaluation.tables import outcome_columns, prediction_columns
 from markerlab.methods.application.shift import LEAST_COHORT
 from markerlab.methods.outcomes import Classes
-from markerlab.runtime.jobs.workbench import Finished, Workbench
+from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import Storage
 
 _RESCALED = Notice(
@@ -65,9 +64,8 @@ def members_of(storage: Storage, spec: PredictionSpec, model: FrozenModel) -> Me
     return cohort
 
 
-@refusing_unusable_data()
-def predict(spec: PredictionSpec, bench: Workbench) -> Finished[PredictionResult]:
-    storage, request = bench.storage, spec.request
+def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionResult]:
+    storage, request = context.storage, spec.request
     model = open_model(storage, spec.model_key)
     members, row_of = members_of(storage, spec, model), rows_by_name(storage, spec)
     matrix, samples = storage.read_array(spec.dataset.matrix), members.tissue_rows.ravel()
@@ -117,7 +115,7 @@ def predict(spec: PredictionSpec, bench: Workbench) -> Finished[PredictionResult
         tables |= more
     return Finished[PredictionResult](
         result=result,
-        tables={name: bench.save_table(name, table) for name, table in tables.items()},
+        tables={name: context.save_table(name, table) for name, table in tables.items()},
         warnings=applied.warnings() + [_RESCALED] * request.rescale,
     )
 

@@ -60,7 +60,7 @@ def _first(flags: pa.Array) -> int:
 
 
 class NumberReader:
-    """The decimal mark, unless given, is settled by the first block of cells that has one."""
+    """The decimal mark, unless given, is decided by the first block of cells that has one."""
 
     def __init__(
         self, decimal: DecimalMark | None, delimiter: str, missing: Sequence[str] = ()

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields
 from math import comb
 
+from markerlab.analyses.selections import by_block
+from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort
-from markerlab.cohorts.selections import by_block
-from markerlab.cohorts.selectors import build_selector
 from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.contracts.rule_sets import RuleOptions, RuleSetSpec
 from markerlab.methods.rules.levels import LEVELS
@@ -38,7 +38,7 @@ _MOST_ROWS = 3_000_000
 
 
 @dataclass(frozen=True)
-class Settled:
+class CheckedRules:
     options: RuleOptions
     permuting_seconds: float
     mining_seconds: float
@@ -48,7 +48,7 @@ def criteria_of(options: RuleOptions) -> Criteria:
     return Criteria(**{field.name: getattr(options, field.name) for field in fields(Criteria)})
 
 
-def settle(spec: RuleSetSpec, cohort: Cohort) -> Settled:
+def check_rules(spec: RuleSetSpec, cohort: Cohort) -> CheckedRules:
     """Refuses what cannot be mined."""
     if not cohort.class_names:
         raise Refusal(
@@ -88,7 +88,7 @@ def settle(spec: RuleSetSpec, cohort: Cohort) -> Settled:
         affordable = min(int(_PERMUTATION_SECONDS[options.preset] / each), _MOST_PERMUTATIONS)
         permutations = affordable if affordable >= _FEWEST_PERMUTATIONS else 0
     options = options.model_copy(update={"permutations": permutations})
-    return Settled(options, permutations * each, mining)
+    return CheckedRules(options, permutations * each, mining)
 
 
 def _refuse_excess(seconds: float, rows: int) -> None:

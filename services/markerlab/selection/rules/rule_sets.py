@@ -7,12 +7,12 @@ from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.base import seed_or_random
 from markerlab.contracts.rule_sets import RuleSetRequest, RuleSetResult, RuleSetSpec
 from markerlab.figures.catalogue import PLOTS
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
 from markerlab.runtime.jobs.plans import Plan, run_tasks
-from markerlab.runtime.jobs.workbench import Finished
 from markerlab.selection.rules import tasks
-from markerlab.selection.rules.options import settle
+from markerlab.selection.rules.options import check_rules
 
 _TASK_SECONDS = 3
 _MOST_TASKS = 1000
@@ -22,10 +22,10 @@ def check(request: RuleSetRequest, inputs: Inputs) -> tuple[RuleSetSpec, CohortP
     job, seed = inputs.job("selection", request.selection_id), seed_or_random(request.seed)
     spec = RuleSetSpec(options=request, selection=job.spec, selected=job.result, seed=seed)
     cohort = load_cohort(inputs.storage, spec.selection.dataset, spec.selection.request)
-    settled = settle(spec, cohort)
-    request = request.model_copy(update=dict(settled.options) | {"seed": seed})
-    seconds = settled.permuting_seconds + settled.mining_seconds
-    spec = spec.model_copy(update={"options": settled.options})
+    checked = check_rules(spec, cohort)
+    request = request.model_copy(update=dict(checked.options) | {"seed": seed})
+    seconds = checked.permuting_seconds + checked.mining_seconds
+    spec = spec.model_copy(update={"options": checked.options})
     return spec, CohortPreview.of(cohort, request, seconds)
 
 

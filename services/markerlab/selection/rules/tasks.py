@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel
 
+from markerlab.analyses.selections import by_block
+from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.log_values import LogValues, load_log_values
-from markerlab.cohorts.selections import by_block
-from markerlab.cohorts.selectors import build_selector, refusing_unusable_data
 from markerlab.contracts.rule_sets import RuleOptions, RuleSetResult, RuleSetSpec
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.rules.levels import LEVELS, items_of
 from markerlab.methods.rules.mining import Criteria, Mined, mine
 from markerlab.methods.rules.significance import bonferroni_p, permutation_p, strongest_by_chance
 from markerlab.methods.training import Training
-from markerlab.runtime.jobs.workbench import Finished, Workbench
-from markerlab.selection.rules.options import DEFAULT_CONSEQUENTS, criteria_of, settle
+from markerlab.runtime.jobs.context import Finished, TaskContext
+from markerlab.selection.rules.options import DEFAULT_CONSEQUENTS, check_rules, criteria_of
 from markerlab.selection.rules.summary import summarise
 from markerlab.selection.rules.tables import Findings, Found, item_name, rule_set_tables
 
@@ -46,21 +46,20 @@ def warm_up() -> None:
     mine(np.ones((2, 3), np.bool_), np.array([True, False]), criteria, 1)
 
 
-def forecast_permutations(spec: RuleSetSpec, bench: Workbench) -> Forecast:
-    settled = settle(spec, _cohort(spec, bench))
-    return Forecast(count=settled.options.permutations, seconds=settled.permuting_seconds)
+def forecast_permutations(spec: RuleSetSpec, context: TaskContext) -> Forecast:
+    checked = check_rules(spec, _cohort(spec, context))
+    return Forecast(count=checked.options.permutations, seconds=checked.permuting_seconds)
 
 
-@refusing_unusable_data()
-def permute(work: Permutations, bench: Workbench) -> ByChance:
+def permute(work: Permutations, context: TaskContext) -> ByChance:
     spec, selection = work.spec, work.spec.selection
-    cohort = _cohort(spec, bench)
-    options = settle(spec, cohort).options
-    measured = load_log_values(bench.storage, selection.dataset, selection.request, cohort)
+    cohort = _cohort(spec, context)
+    options = check_rules(spec, cohort).options
+    measured = load_log_values(context.storage, selection.dataset, selection.request, cohort)
     parts = by_block(selection).values() if selection.request.candidates.per_block else [selection]
     searches = []
     for part in parts:
-        prepared = prepare(bench.storage, part.dataset, part.request, cohort, spec.seed)
+        prepared = prepare(context.storage, part.dataset, part.request, cohort, spec.seed)
         selector = build_selector(part.request, True, prepared.feature_ids)
         searches.append((selector, prepared.training, measured.numbers(prepared.feature_ids)))
 
@@ -80,13 +79,12 @@ def permute(work: Permutations, bench: Workbench) -> ByChance:
     )
 
 
-@refusing_unusable_data()
-def mine_rules(work: Mining, bench: Workbench) -> Finished[RuleSetResult]:
+def mine_rules(work: Mining, context: TaskContext) -> Finished[RuleSetResult]:
     spec, selection = work.spec, work.spec.selection
-    cohort = _cohort(spec, bench)
-    options = settle(spec, cohort).options
+    cohort = _cohort(spec, context)
+    options = check_rules(spec, cohort).options
     criteria = criteria_of(options)
-    measured = load_log_values(bench.storage, selection.dataset, selection.request, cohort)
+    measured = load_log_values(context.storage, selection.dataset, selection.request, cohort)
     signature = [feature.id for feature in spec.selected.features]
     values = _columns(measured, measured.numbers(signature))
     items, names = _items(values, options), signature
@@ -107,12 +105,12 @@ def mine_rules(work: Mining, bench: Workbench) -> Finished[RuleSetResult]:
     findings = Findings(names, classes, levels)
     result, warnings = summarise(findings, cohort, criteria, _correction(work, cohort))
     tables = rule_set_tables(findings, values, items)
-    stored = {name: bench.save_table(name, table) for name, table in tables.items()}
+    stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[RuleSetResult](result=result, tables=stored, warnings=warnings)
 
 
-def _cohort(spec: RuleSetSpec, bench: Workbench) -> Cohort:
-    return load_cohort(bench.storage, spec.selection.dataset, spec.selection.request)
+def _cohort(spec: RuleSetSpec, context: TaskContext) -> Cohort:
+    return load_cohort(context.storage, spec.selection.dataset, spec.selection.request)
 
 
 def _columns(measured: LogValues, features: Integers) -> Floats:

@@ -49,7 +49,7 @@ class Findings(BaseModel):
 
     def method_scores(self) -> list[MethodScore]:
         """Every arm met the same folds and resamples, so the differences are paired."""
-        draws = np.array([each.artifacts[DRAWS] for each in self.evaluations], np.float64)
+        draws = np.array([DRAWS.of(each) for each in self.evaluations], np.float64)
         inflation = inflation_for(self.spec.request.outcome.type == "continuous")
         scores = []
         for number, arm in enumerate(self.spec.arms):

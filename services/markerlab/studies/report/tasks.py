@@ -10,10 +10,11 @@ from itertools import groupby
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from pydantic import BaseModel, JsonValue
 
+from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.models import FILE
 from markerlab.figures.catalogue import PLOTS
 from markerlab.runtime.http.tables import table_csv
-from markerlab.runtime.jobs.workbench import Finished, StoredTable, Workbench
+from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext
 from markerlab.runtime.storage import Storage
 from markerlab.studies.report import methods, verdict, wording
 from markerlab.studies.report.bundle import write_bundle
@@ -21,8 +22,8 @@ from markerlab.studies.report.findings import Findings
 from markerlab.studies.report.gallery import CAPTIONS, WIDE
 from markerlab.studies.schemas import StudyResult
 
-# The names, among a study's artifacts, of their storage keys.
-REPORT, BUNDLE = "report", "bundle"
+# Their storage keys.
+REPORT, BUNDLE = Artifact("report", str), Artifact("bundle", str)
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _MOST_RANKS, _MOST_ROWS = 4, 12
 
@@ -85,16 +86,16 @@ def sketches(findings: Findings) -> list[Sketch]:
     return wanted
 
 
-def draw(sketch: Sketch, bench: Workbench) -> Drawing:
-    tables = [bench.storage.read_table(table.key) for table in sketch.tables]
-    key = f"{bench.scratch}/figure.svg"
-    with bench.storage.create(key) as file:
+def draw(sketch: Sketch, context: TaskContext) -> Drawing:
+    tables = [context.storage.read_table(table.key) for table in sketch.tables]
+    key = f"{context.scratch}/figure.svg"
+    with context.storage.create(key) as file:
         file.write(PLOTS[sketch.kind][sketch.name].render("svg", tables, sketch.rank))
     return Drawing(kind=sketch.kind, name=sketch.name, rank=sketch.rank, key=key)
 
 
-def write(work: Writing, bench: Workbench) -> Finished[StudyResult]:
-    findings, storage = work.findings, bench.storage
+def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
+    findings, storage = work.findings, context.storage
     model = findings.succeeded.get("model")
     result = StudyResult(
         **dict(findings.evaluated) | {"summary": verdict.summary(findings.evaluated)},
@@ -107,10 +108,10 @@ def write(work: Writing, bench: Workbench) -> Finished[StudyResult]:
     )
     pictures = {drawing.path: storage.read_bytes(drawing.key) for drawing in work.drawings}
     report = _render(work, result, pictures, storage).encode()
-    keys = {REPORT: f"{bench.results}/report.html", BUNDLE: f"{bench.results}/bundle.zip"}
-    with storage.create(keys[REPORT]) as file:
+    report_key, bundle_key = f"{context.results}/report.html", f"{context.results}/bundle.zip"
+    with storage.create(report_key) as file:
         file.write(report)
-    with storage.create(keys[BUNDLE]) as file:
+    with storage.create(bundle_key) as file:
         spec = findings.spec
         about: dict[str, JsonValue] = {
             "request": spec.request.model_dump(mode="json"),
@@ -130,7 +131,11 @@ def write(work: Writing, bench: Workbench) -> Finished[StudyResult]:
             about,
         )
     warnings = [notice for step in findings.succeeded.values() for notice in step.warnings]
-    return Finished[StudyResult](result=result, artifacts=keys, warnings=warnings)
+    return Finished[StudyResult](
+        result=result,
+        artifacts=REPORT.entry(report_key) | BUNDLE.entry(bundle_key),
+        warnings=warnings,
+    )
 
 
 def _job_files(findings: Findings, storage: Storage) -> Iterator[tuple[str, Iterable[bytes]]]:
@@ -149,7 +154,7 @@ def _job_files(findings: Findings, storage: Storage) -> Iterator[tuple[str, Iter
         for name, table in step.tables.items():
             yield f"tables/{folder}/{name}.csv", csv_pieces(table.key)
         if step.kind == "model":
-            yield "model.json", [storage.read_bytes(str(step.artifacts[FILE]))]
+            yield "model.json", [storage.read_bytes(FILE.of(step))]
 
 
 def _render(

@@ -45,9 +45,9 @@ class Bootstrap:
         counts = rng.multinomial(n, np.full(n, 1 / n), RESAMPLES)
         self._weights = np.vstack([np.ones(n), counts]).T[patient_of]
         self._folds = [
-            (repeat, np.flatnonzero(dealt == fold))
-            for repeat, dealt in enumerate(folds)
-            for fold in np.unique(dealt)
+            (repeat, np.flatnonzero(fold_of == fold))
+            for repeat, fold_of in enumerate(folds)
+            for fold in np.unique(fold_of)
         ]
         self._scarcest = n if isinstance(outcome, Continuous) else outcome.scarcest(patients)
 

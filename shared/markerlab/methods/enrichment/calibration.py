@@ -17,7 +17,7 @@ from markerlab.methods.enrichment.overlap import z_scores
 
 LEVEL = 0.05
 _STRONG_TARGET_STEPS = (1, 5, 20)
-# A term is settled once this many random sets have reached it, which gives p to about 14%.
+# A term is finished once this many random sets have reached it, which gives p to about 14%.
 _ENOUGH = 50
 _BATCH = 2048
 
@@ -104,8 +104,8 @@ class MatchedNull:
             uniforms = rng.random((min(_BATCH, most_draws - done), len(wanted)))
             sets = draw_sets(pool, starts, ends, uniforms)
             count_reaching(sets, targets, intersect, *collection, z, _ENOUGH, reached, drawn)
-        settled = _ENOUGH / np.maximum(drawn, _ENOUGH)
-        return np.where(reached >= _ENOUGH, settled, (reached + 1) / (drawn + 1)), drawn
+        early = _ENOUGH / np.maximum(drawn, _ENOUGH)
+        return np.where(reached >= _ENOUGH, early, (reached + 1) / (drawn + 1)), drawn
 
     def of_each(self, members: Integers) -> Floats:
         """Members x terms: the share of a miRNA's stratum that reaches its z, which is exact."""

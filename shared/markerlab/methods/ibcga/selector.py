@@ -6,12 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.filters import Ranking, resolve_ranking, strengths, strongest
 from markerlab.methods.folds import inner_folds
 from markerlab.methods.ibcga.chromosomes import Chromosomes
 from markerlab.methods.ibcga.evolution import Breeding, Evolution
-from markerlab.methods.outcomes import Classes, Outcome, UnusableData
+from markerlab.methods.outcomes import Classes, Outcome
 from markerlab.methods.selector import Selector, Signature, Step
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.svm.subsets import SubsetScorer, check_searchable, seconds_per_fold

@@ -60,7 +60,7 @@ class Screen:
         )
 
     def pruned(self, most_pairs: int) -> Self:
-        """Every single and the strongest pairs. Ties are settled by `ranked`."""
+        """Every single and the strongest pairs. Ties are broken by `ranked`."""
         single = is_single(self.pairs)
         strengths = self.t_squares[~single]
         if len(strengths) <= most_pairs:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Integers
 from markerlab.methods.jcd.escalation import Retest, retest
 from markerlab.methods.jcd.resampling import LEAST_IN_CLASS, Resampler
@@ -13,7 +14,7 @@ from markerlab.methods.jcd.screen import Screen, Screening, count_tiles, divide
 from markerlab.methods.jcd.statistics import PairList, as_singles, is_single
 from markerlab.methods.jcd.tables import affirmation_tables, statistics_tables
 from markerlab.methods.jcd.voting import CANDIDATE_VOTES, Votes, round_votes
-from markerlab.methods.outcomes import Classes, Outcome, UnusableData
+from markerlab.methods.outcomes import Classes, Outcome
 from markerlab.methods.selector import Selector, Signature, Step
 from markerlab.methods.training import Training
 

@@ -7,10 +7,11 @@ from typing import Literal, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Integers, Singles
 from markerlab.methods.markers import correlation, differences, hazards
 from markerlab.methods.markers.columns import Columns, in_blocks
-from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival, UnusableData
+from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
 
 Pairing = Literal["auto", "paired", "unpaired"]
 

@@ -79,7 +79,7 @@ class PanelSelector(Selector[None]):
         path = select(design, training, target, self.max_features + min(self.max_features, 20))
         sizes = range(max(int(training.required.sum()), 1), len(path.features) + 1)
         outcomes = one_against_rest(training.outcome)
-        dealings = inner_folds(training.outcome, training.patients, 5, self.repeats, training.rng())
+        repeats = inner_folds(training.outcome, training.patients, 5, self.repeats, training.rng())
         by_fold = np.array(
             [
                 np.mean(
@@ -91,7 +91,7 @@ class PanelSelector(Selector[None]):
                     ],
                     axis=0,
                 )
-                for folds in dealings
+                for folds in repeats
                 for rows, scores in held_out_scores(design, training, folds, sizes)
             ]
         )

@@ -221,20 +221,20 @@ def _descend(
         for k in range(n):
             _set_bars(bars, side, k, sides[side, k], low[side, k], high[side, k])
 
-    side = i = j = settled = steps = 0
+    side = i = j = converged = steps = 0
     step = travel = 0.0
     level = other_level = float32(0)
-    while settled < n_sides and steps < max_steps:
+    while converged < n_sides and steps < max_steps:
         i = _move_and_pick(
             distances, residual, i, j, float32(step), bars[side, _RISE], level, index_mask
         )
         j, violation = _pick_partner(distances, residual, i, bars[side, _FALL], index_mask)
         blur, level = abs(residual[i] - level) * index_mask * _ROUNDING, residual[i]
         if bars[side, _RISE, i] != 0:
-            step, settled = 0.0, settled + 1
+            step, converged = 0.0, converged + 1
         elif violation < tolerance:
             # A pick made far from `level` may have missed the true maximum: look once more.
-            step, settled = 0.0, settled + 1 if blur < tolerance / 8 else 0
+            step, converged = 0.0, converged + 1 if blur < tolerance / 8 else 0
         else:
             room_up, room_down = high[side, i] - sides[side, i], sides[side, j] - low[side, j]
             newton = (residual[i] - residual[j]) / (2 * max(distances[i, j], _LEAST_DISTANCE))
@@ -246,7 +246,7 @@ def _descend(
             _set_bars(bars, side, i, sides[side, i], low[side, i], high[side, i])
             _set_bars(bars, side, j, sides[side, j], low[side, j], high[side, j])
             travel += (step * distances[i, j]) ** 2 + level**2
-            settled = 0
+            converged = 0
         steps += 1
         if n_sides == 2:
             side, level, other_level = 1 - side, other_level, level

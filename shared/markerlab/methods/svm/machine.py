@@ -111,8 +111,8 @@ class CrossValidator(_Machine):
         self._folds = folds
         self._max_steps = max_steps or self.STEPS_PER_SAMPLE * len(outcome)
         boxes = [
-            [unit_boxes(outcome, dealt != fold, balanced) for fold in range(folds.max() + 1)]
-            for dealt in folds
+            [unit_boxes(outcome, fold_of != fold, balanced) for fold in range(folds.max() + 1)]
+            for fold_of in folds
         ]
         low, high, self._totals = (
             np.array([[box[part] for box in repeat] for repeat in boxes]) for part in range(3)

@@ -5,10 +5,11 @@ from hashlib import blake2b
 
 import numpy as np
 
+from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.concordance import Pairs
 from markerlab.methods.orthogonal import main_effects, orthogonal_array
-from markerlab.methods.outcomes import Classes, Continuous, Outcome, UnusableData
+from markerlab.methods.outcomes import Classes, Continuous, Outcome
 from markerlab.methods.svm.machine import MAX_SAMPLES, CrossValidator, SVMSettings
 from markerlab.methods.training import Training
 
@@ -76,9 +77,9 @@ class SubsetScorer:
         self._svm, self._pooled = svm, pooled
         self._parts = [
             (repeat, rows, agreement_with(training.outcome[rows]))
-            for repeat, dealt in enumerate(folds)
-            for fold in ([None] if pooled else np.unique(dealt))
-            for rows in [np.flatnonzero((dealt == fold) | pooled)]
+            for repeat, fold_of in enumerate(folds)
+            for fold in ([None] if pooled else np.unique(fold_of))
+            for rows in [np.flatnonzero((fold_of == fold) | pooled)]
         ]
         # Fitness by a 64-bit digest of the subset and its parameters.
         self.known: dict[int, float] = {}

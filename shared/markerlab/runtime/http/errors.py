@@ -13,7 +13,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.middleware.errors import ServerErrorMiddleware
 
-from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal
+from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal, problem_of
+from markerlab.errors import UnusableData
 
 MEDIA_TYPE = "application/problem+json"
 _MEANINGS = {
@@ -50,8 +51,9 @@ def _describe(error: Mapping[str, Any]) -> str:
 
 def install_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
-    async def refused(request: Request, refusal: Refusal) -> JSONResponse:
-        return problem_response(refusal.problem)
+    @app.exception_handler(UnusableData)
+    async def refused(request: Request, refusal: Refusal | UnusableData) -> JSONResponse:
+        return problem_response(problem_of(refusal))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 from pydantic import BaseModel, Field
 
+from markerlab.runtime.jobs.context import column_type
 from markerlab.runtime.jobs.kinds import Rows
-from markerlab.runtime.jobs.workbench import column_type
 
 MAX_PAGE_CELLS = 200_000
 _FORMULA_START = r"^([=+\-@\t\r])"

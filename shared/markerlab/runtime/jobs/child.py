@@ -12,10 +12,11 @@ from typing import get_type_hints
 
 from pydantic import BaseModel, JsonValue
 
-from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal
+from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal, problem_of
+from markerlab.errors import UnusableData
 from markerlab.runtime.array_cache import ArrayCache
+from markerlab.runtime.jobs.context import TaskContext
 from markerlab.runtime.jobs.nursery import Line
-from markerlab.runtime.jobs.workbench import Workbench
 from markerlab.runtime.logs import about, log_as_json
 from markerlab.runtime.storage import Storage
 
@@ -51,11 +52,11 @@ def _perform(order: Order, setup: Setup, storage: Storage) -> Reply:
         function = resolve_name(order.function)
         arguments_type, *_ = get_type_hints(function).values()
         arguments = arguments_type.model_validate(order.arguments)
-        output = function(arguments, Workbench(storage, order.results, order.scratch))
+        output = function(arguments, TaskContext(storage, order.results, order.scratch))
         seconds = time.process_time() - started
         return Reply(output=output.model_dump(mode="json"), cpu_seconds=seconds)
-    except Refusal as refusal:
-        return Reply(problem=refusal.problem)
+    except (Refusal, UnusableData) as refusal:
+        return Reply(problem=problem_of(refusal))
     except MemoryError:
         detail = (
             f"A task needed more than {setup.memory_bytes / 2**30:.3g} GiB of memory. "

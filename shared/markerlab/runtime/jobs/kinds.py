@@ -8,9 +8,9 @@ import pyarrow as pa
 from pydantic import BaseModel, Field, JsonValue
 
 from markerlab.contracts.base import JobRequest, Notice
+from markerlab.runtime.jobs.context import Finished, Result
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.plans import Plan
-from markerlab.runtime.jobs.workbench import Finished, Result
 from markerlab.runtime.schema import Record
 from markerlab.runtime.storage import Storage
 
@@ -73,7 +73,7 @@ class Kind(Generic[Request, Spec, Result]):
     preview_type: type[Preview]
     spec_type: type[Spec]
     result_type: type[Result]
-    # Refuses all that can be refused at once, and settles all that the tasks will need.
+    # Refuses all that can be refused at once, and works out all that the tasks will need.
     check: Callable[[Request, Inputs], tuple[Spec, Preview]]
     plan: Callable[[Spec], Plan[Finished[Result]]]
     # Runs before task processes are forked, so that no task waits for imports or the compiler.

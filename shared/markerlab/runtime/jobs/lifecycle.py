@@ -17,9 +17,9 @@ from sqlalchemy import Connection, delete, insert, select, update
 from markerlab.contracts.problems import INTERNAL_ERROR, Problem
 from markerlab.runtime import audit
 from markerlab.runtime.backend import Backend
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.outbox import announce_end
 from markerlab.runtime.jobs.plans import EndedStep, Stage, replay
-from markerlab.runtime.jobs.workbench import Finished
 from markerlab.runtime.logs import about
 from markerlab.runtime.schema import Record, jobs, needs, new_id, now, tasks
 from markerlab.runtime.storage import job_folder, scratch_folder

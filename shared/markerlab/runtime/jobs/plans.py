@@ -13,7 +13,7 @@ from pydantic import BaseModel, JsonValue
 
 from markerlab.contracts.base import Notice
 from markerlab.contracts.problems import Problem
-from markerlab.runtime.jobs.workbench import Finished, StoredTable, Workbench
+from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 Output = TypeVar("Output", bound=BaseModel)
@@ -61,7 +61,7 @@ def function_name(function: Callable[..., object]) -> str:
 
 def run_tasks(
     name: str,
-    function: Callable[[Arguments, Workbench], Output],
+    function: Callable[[Arguments, TaskContext], Output],
     inputs: Sequence[Arguments],
     later: int = 0,
 ) -> Plan[list[Output]]:

@@ -1,14 +1,11 @@
 """From a request's `method` to an estimator."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
-from markerlab.contracts.problems import Refusal
 from markerlab.contracts.selections import JCDMethod, PanelMethod, SelectionRequest
 from markerlab.methods.ibcga.selector import IBCGASelector
 from markerlab.methods.jcd.selector import JCDSelector
-from markerlab.methods.outcomes import UnusableData
 from markerlab.methods.panel.selector import PanelSelector
 from markerlab.methods.pso import PSOSelector
 from markerlab.methods.selector import Selector
@@ -53,12 +50,3 @@ def with_defaults(request: SelectionRequest) -> SelectionRequest:
             "preparation": preparation.model_copy(update={"imputation": imputation}),
         }
     )
-
-
-@contextmanager
-def refusing_unusable_data() -> Iterator[None]:
-    """The methods know nothing of problems, so their complaint is translated here."""
-    try:
-        yield
-    except UnusableData as error:
-        raise Refusal("unusable_data", str(error)) from error

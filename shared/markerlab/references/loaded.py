@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.contracts.references import NAME_TYPES, ReferenceType, StoredReference
+from markerlab.contracts.references import (
+    NAME_TYPES,
+    REFERENCE_MANIFEST,
+    ReferenceType,
+    StoredReference,
+)
 from markerlab.runtime.jobs.inputs import Inputs
 
 
@@ -26,9 +30,9 @@ def loaded_references(inputs: Inputs, *types: ReferenceType) -> list[StoredRefer
     """Newest first. A later import under the same name replaces an earlier one."""
     newest: dict[tuple[str, str], str] = {}
     for job in inputs.succeeded("reference"):
-        manifest = job.artifacts[MANIFEST]
-        if manifest["type"] in types:
-            newest.setdefault((manifest["type"], manifest["name"]), job.id)
+        manifest = REFERENCE_MANIFEST.of(job)
+        if manifest.type in types:
+            newest.setdefault((manifest.type, manifest.name), job.id)
     return [_stored(inputs, job_id) for job_id in newest.values()]
 
 
@@ -37,5 +41,4 @@ def name_tables(inputs: Inputs) -> list[StoredReference]:
 
 
 def _stored(inputs: Inputs, job_id: str) -> StoredReference:
-    # A task does not know its job's id, so the manifest lacks it.
-    return StoredReference(id=job_id, **inputs.job("reference", job_id).artifacts[MANIFEST])
+    return REFERENCE_MANIFEST.of(inputs.job("reference", job_id)).model_copy(update={"id": job_id})

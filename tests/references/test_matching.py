@@ -1,7 +1,7 @@
 import pytest
 
-from markerlab.cohorts.matching import match_markers
 from markerlab.contracts.problems import Refusal
+from markerlab.references.matching import match_markers
 from markerlab.runtime.database import Database
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.settings import Settings

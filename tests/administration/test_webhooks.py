@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from sqlalchemy import update
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from markerlab.administration.webhooks import sender
+from markerlab.administration.webhooks.deliveries import MAX_ATTEMPTS
 from markerlab.runtime.schema import deliveries
 from markerlab.runtime.settings import Settings
-from markerlab.studies.webhooks import sender
-from markerlab.studies.webhooks.deliveries import MAX_ATTEMPTS
 from tests.support.api import expect, problem
 from tests.support.cohorts import selection_of, simulated_frames, upload_frames
 from tests.support.in_process import served

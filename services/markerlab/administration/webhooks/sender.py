@@ -10,12 +10,12 @@ import httpx
 from fastapi import FastAPI
 from standardwebhooks import Webhook
 
+from markerlab.administration.webhooks import deliveries
+from markerlab.administration.webhooks.deliveries import TIMEOUT_SECONDS, Attempt
+from markerlab.administration.webhooks.hosts import allowed_url
 from markerlab.contracts.problems import Refusal
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.schema import now
-from markerlab.studies.webhooks import deliveries
-from markerlab.studies.webhooks.deliveries import TIMEOUT_SECONDS, Attempt
-from markerlab.studies.webhooks.hosts import allowed_url
 
 logger = logging.getLogger(__name__)
 

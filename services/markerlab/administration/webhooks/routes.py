@@ -9,6 +9,9 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 from sqlalchemy import Connection, delete, func, insert, select
 
+from markerlab.administration.jobs import require_kind
+from markerlab.administration.webhooks.hosts import allowed_url
+from markerlab.administration.webhooks.sender import sending
 from markerlab.contracts.base import Name, Strict, Text
 from markerlab.contracts.problems import Refusal, not_found
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
@@ -18,9 +21,6 @@ from markerlab.runtime.http.paging import Filters, FromRecord, Page, PagePositio
 from markerlab.runtime.jobs.deletion import forget
 from markerlab.runtime.jobs.outbox import EventType
 from markerlab.runtime.schema import Record, deliveries, webhooks
-from markerlab.studies.jobs import require_kind
-from markerlab.studies.webhooks.hosts import allowed_url
-from markerlab.studies.webhooks.sender import sending
 
 MAX_WEBHOOKS = 20  # in a workspace
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from markerlab.cohorts.names import Meaning, MirnaNames, Names
-from markerlab.cohorts.references import name_tables
-from markerlab.cohorts.spellings import gene_key, is_mirna, mirna_key, spelt_as_mature
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.contracts.references import Citation
+from markerlab.references.loaded import name_tables
+from markerlab.references.names import Meaning, MirnaNames, Names
+from markerlab.references.spellings import gene_key, is_mirna, mirna_key, spelt_as_mature
 from markerlab.runtime.jobs.inputs import Inputs
 
 
@@ -53,37 +53,37 @@ def match_names(
     that two markers claim are all left to the user.
     """
     present = set(features)
-    settled = {marker: marker for marker in markers if marker in present} | dict(confirmed)
-    _check_confirmed(settled, markers, present)
+    matched = {marker: marker for marker in markers if marker in present} | dict(confirmed)
+    _check_confirmed(matched, markers, present)
     candidates: dict[str, list[str]] = {}
     certain: dict[str, str] = {}
-    if len(settled) < len(set(markers)):
+    if len(matched) < len(set(markers)):
         holders = defaultdict(list)
         for feature, identity in zip(features, _identities(names, features), strict=True):
             for key in identity.possible:
                 holders[key].append((feature, identity.certain))
         for marker, identity in zip(markers, _identities(names, markers), strict=True):
-            if marker not in settled:
+            if marker not in matched:
                 found = dict(each for key in identity.possible for each in holders[key])
                 same = [name for name, key in found.items() if key and key == identity.certain]
                 candidates[marker] = sorted(same or found)
                 if len(same) == 1:
                     certain[marker] = same[0]
-    claims = Counter([*settled.values(), *certain.values()])
-    settled |= {marker: feature for marker, feature in certain.items() if claims[feature] == 1}
-    unsettled = {marker: found for marker, found in candidates.items() if marker not in settled}
+    claims = Counter([*matched.values(), *certain.values()])
+    matched |= {marker: feature for marker, feature in certain.items() if claims[feature] == 1}
+    unmatched = {marker: found for marker, found in candidates.items() if marker not in matched}
     return MarkerMatches(
-        matched={marker: settled[marker] for marker in markers if marker in settled},
-        ambiguous={marker: found for marker, found in unsettled.items() if found},
-        missing=[marker for marker, found in unsettled.items() if not found],
+        matched={marker: matched[marker] for marker in markers if marker in matched},
+        ambiguous={marker: found for marker, found in unmatched.items() if found},
+        missing=[marker for marker, found in unmatched.items() if not found],
     )
 
 
-def _check_confirmed(settled: Mapping[str, str], markers: Sequence[str], present: set[str]) -> None:
-    shared = {feature for feature, count in Counter(settled.values()).items() if count > 1}
+def _check_confirmed(matched: Mapping[str, str], markers: Sequence[str], present: set[str]) -> None:
+    shared = {feature for feature, count in Counter(matched.values()).items() if count > 1}
     for wrong, fault in (
-        (set(settled) - set(markers), "markers that the model lacks"),
-        (set(settled.values()) - present, "features that the data lacks"),
+        (set(matched) - set(markers), "markers that the model lacks"),
+        (set(matched.values()) - present, "features that the data lacks"),
         (shared, "features that would stand for two markers"),
     ):
         if wrong:

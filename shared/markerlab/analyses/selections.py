@@ -1,25 +1,22 @@
-"""All that can be checked and settled of a selection at once."""
+"""Checking a selection's request, and filling in its defaults."""
 
+from markerlab.analyses.hindsight import find_hindsight
+from markerlab.analyses.selectors import build_selector, with_defaults
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import load_features
-from markerlab.cohorts.hindsight import find_hindsight
-from markerlab.cohorts.selectors import build_selector, refusing_unusable_data, with_defaults
 from markerlab.cohorts.tissues import refuse_replicates
 from markerlab.contracts.base import seed_or_random
-from markerlab.contracts.datasets import MANIFEST, StoredDataset
+from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.contracts.selections import JCDMethod, SelectionRequest, SelectionSpec
 from markerlab.runtime.jobs.inputs import Inputs
 
 
-@refusing_unusable_data()
 def specify_selection(
     request: SelectionRequest, inputs: Inputs
 ) -> tuple[SelectionSpec, Cohort, float]:
     """With its cohort, and a forecast of the CPU seconds."""
-    dataset = StoredDataset.model_validate(
-        inputs.job("dataset", request.dataset_id).artifacts[MANIFEST]
-    )
+    dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     seed = seed_or_random(request.seed)
     request = with_defaults(request.model_copy(update={"seed": seed}))
     if request.tissues and request.method.name != "jcd":

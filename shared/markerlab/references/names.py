@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from markerlab.cohorts.spellings import gene_key, mirna_key, spelt_as_mature
 from markerlab.contracts.references import NAME_COLUMNS, ReferenceType, StoredReference
+from markerlab.references.spellings import gene_key, mirna_key, spelt_as_mature
 from markerlab.runtime.storage import Storage
 
 Row = tuple[str, str, str]  # as NAME_COLUMNS

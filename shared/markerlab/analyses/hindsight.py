@@ -44,7 +44,7 @@ def find_hindsight(
 def _choices(inputs: Inputs) -> Iterator[tuple[str, str, Choice]]:
     for kind in "selection", "marker_statistics":
         for job in inputs.succeeded(kind):
-            yield kind, job.id, Choice(**job.artifacts[CHOICE])
+            yield kind, job.id, CHOICE.of(job)
 
 
 def _taken_from(choice: Choice, given: set[str]) -> set[str]:

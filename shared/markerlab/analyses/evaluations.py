@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort
 from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.outcomes import outcome_columns
 from markerlab.cohorts.samples import MISSING
-from markerlab.cohorts.selectors import build_selector
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.evaluations import (
@@ -52,7 +52,7 @@ def outer_folds(cohort: Cohort, validation: Validation, rng: np.random.Generator
     )
 
 
-def settle(
+def check_evaluation(
     options: EvaluationOptions, request: CohortRequest, cohort: Cohort, n_features: int
 ) -> tuple[EvaluationOptions, float]:
     """With every default filled in, and a forecast of the CPU seconds."""
@@ -82,11 +82,11 @@ def settle(
         for fold in np.unique(folds):
             selector.check(cohort.outcome[folds[0] != fold], n_features, 0)
         per_fold += selector.cpu_seconds(cohort.outcome, n_features)
-    settled = EvaluationOptions(
+    filled = EvaluationOptions(
         **{name: getattr(options, name) for name in EvaluationOptions.model_fields}
         | {"models": models, "validation": validation}
     )
-    return settled, per_fold * (folds.max() + 1) * len(folds) * (1 + validation.permutations)
+    return filled, per_fold * (folds.max() + 1) * len(folds) * (1 + validation.permutations)
 
 
 def _count_folds(cohort: Cohort, validation: Validation) -> int:

@@ -40,7 +40,7 @@ class Finished(BaseModel, Generic[Result]):
 
 
 @dataclass(frozen=True)
-class Workbench:
+class TaskContext:
     """Both folders belong to one attempt, so a worker that lost its lease overwrites nothing."""
 
     storage: Storage

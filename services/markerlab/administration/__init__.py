@@ -1,0 +1,1 @@
+"""Jobs of every kind, workspaces, keys, the audit trail and webhooks. `studies` serves them."""

@@ -1,0 +1,1 @@
+"""A workspace's reference tables, and the resolving of marker names through them."""
