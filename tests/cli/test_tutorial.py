@@ -1,4 +1,4 @@
-"""The tutorial's examples, as written, and the generated clients."""
+"""The tutorial's examples, as written today and in the release, and the generated clients."""
 
 import os
 import re
@@ -11,6 +11,17 @@ import pytest
 from markerlab.cli.demo import simulated_files
 from tests.support.processes import environment
 from tests.support.requirements import ROOT, program
+
+TUTORIALS = {"released": "tests/release/tutorial.md", "current": "docs/tutorial.md"}
+
+
+def examples(language):
+    """Runs a test on each tutorial's example, or once if they are the same."""
+    names = {}
+    for name, path in TUTORIALS.items():
+        [code] = re.findall(f"```{language}\n(.*?)```", (ROOT / path).read_text(), re.DOTALL)
+        names[code] = name
+    return pytest.mark.parametrize("code", names, ids=list(names.values()))
 
 
 def make(target):
@@ -29,10 +40,7 @@ def run_example(embedded_api, tmp_path):
     env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
     env["PYTHONPATH"] = os.pathsep.join([str(ROOT / "sdk/python"), env.get("PYTHONPATH", "")])
 
-    def run(language, *interpreter):
-        [code] = re.findall(
-            f"```{language}\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
-        )
+    def run(code, *interpreter):
         ran = subprocess.run(
             [*interpreter, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True
         )
@@ -43,8 +51,9 @@ def run_example(embedded_api, tmp_path):
     return run
 
 
-def test_the_command_line(run_example, tmp_path):
-    assert "planted-1" in run_example("sh", "sh")
+@examples("sh")
+def test_the_command_line(code, run_example, tmp_path):
+    assert "planted-1" in run_example(code, "sh")
     assert {path.name for path in (tmp_path / "study").iterdir()} == {
         "report.html",
         "study.json",
@@ -52,16 +61,18 @@ def test_the_command_line(run_example, tmp_path):
     }
 
 
-def test_curl(run_example, tmp_path):
+@examples("bash")
+def test_curl(code, run_example, tmp_path):
     program("curl"), program("jq")
-    assert '"status": "ok"' in run_example("bash", "bash", "-euo", "pipefail")
+    assert '"status": "ok"' in run_example(code, "bash", "-euo", "pipefail")
     assert len((tmp_path / "predictions.csv").read_text().splitlines()) == 241
     assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text()
 
 
-def test_the_generated_python_client(run_example, tmp_path):
+@examples("python")
+def test_the_generated_python_client(code, run_example, tmp_path):
     make("sdk-python")
-    assert "tube-1 ok" in run_example("python", sys.executable)
+    assert "tube-1 ok" in run_example(code, sys.executable)
     assert (tmp_path / "roc.png").read_bytes().startswith(b"\x89PNG")
     assert "<h2>Methods</h2>" in (tmp_path / "report.html").read_text()
 
