@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import closing
 from unittest.mock import Mock
 
 import numpy as np
@@ -16,11 +15,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from markerlab.cli.product import KINDS
 from markerlab.runtime.array_cache import ArrayCache
-from markerlab.runtime.backend import Backend
-from markerlab.runtime.housekeeping import remove_orphans
-from markerlab.runtime.schema import new_id
 from markerlab.runtime.settings import Settings
 from tests.support.api import Api, expect, problem
 from tests.support.cohorts import selection_of, simulated_frames, tsv, upload_frames
@@ -52,8 +47,7 @@ def test_logs_name_requests_and_jobs_and_deleted_data_is_gone_from_the_disk(embe
         return [path.name for path in paths if SECRET.encode() in path.read_bytes()]
 
     assert holders()
-    for url in dataset["url"], *(f"/v1/files/{each}" for each in files):
-        expect(api.delete(url, params={"cascade": True}), 204)
+    expect(api.delete(dataset["url"], params={"cascade": True}), 204)
     assert holders() == []
 
     text = embedded.services[0].log.read_text()
@@ -138,37 +132,19 @@ def test_queued_work_is_limited_by_workspace_and_shows_in_the_metrics(tmp_path):
     assert values["markerlab_request_seconds_count", "create_dataset", "429"] == 1
 
 
-def test_a_backup_serves_all_that_was_stored_and_only_orphans_are_swept(
-    embedded, embedded_api, tmp_path
-):
+def test_a_backup_serves_all_that_was_stored_and_owns_its_storage(embedded, embedded_api, tmp_path):
     api = embedded_api
     selection = api.run("selections", selection_of(upload_frames(api, EXPRESSION, SAMPLES)))
     backup = [*MARKERLAB, "backup", tmp_path / "data", "--data-dir", embedded.settings["data_dir"]]
     subprocess.run(backup, env=environment(), check=True)
 
-    storage = tmp_path / "data/storage"
-    kept = sorted(storage.rglob("*.npy")) + sorted(storage.rglob("*.parquet"))
-    strays = [f"files/{new_id()}", f"jobs/{new_id()}/x", f"jobs/{selection['id']}/scratch/x"]
-    for name in *strays, "files/notes.txt":
-        (storage / name).parent.mkdir(parents=True, exist_ok=True)
-        (storage / name).touch()
-
-    def left_after(grace, data_dir):
-        with closing(
-            Backend(Settings(data_dir=data_dir, storage_url=str(storage)), KINDS)
-        ) as backend:
-            backend.database.migrate()
-            remove_orphans(backend, grace)
-        return [(storage / name).exists() for name in (*strays, "files/notes.txt")]
-
-    assert left_after(0, tmp_path) == [True] * 4  # another database
-    assert left_after(3600, tmp_path / "data") == [True] * 4
-    assert left_after(0, tmp_path / "data") == [False, False, False, True]
-    assert all(path.exists() for path in kept if "scratch" not in path.parts)
     key = api.headers["Authorization"].removeprefix("Bearer ")
     with embedded_server(tmp_path, workers=1) as restored, Api(restored.url, key) as again:
         assert again.table(selection, "ranking").equals(api.table(selection, "ranking"))
         assert again.run("selections", selection["request"])["result"] == selection["result"]
+        expect(again.delete(selection["url"]), 204)
+    assert not (restored.storage / "jobs" / selection["id"]).exists()
+    assert (embedded.storage / "jobs" / selection["id"]).exists()
 
 
 def test_a_deployment_is_restored_from_a_dump_and_a_copy_of_its_storage(deployed, stores, tmp_path):

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from markerlab.cli.processes import Server, _listen, url_of
 from markerlab.cli.product import KINDS, SERVICES
+from markerlab.runtime import ownership
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs.nursery import Nursery
 from markerlab.runtime.jobs.worker import running_worker
@@ -35,6 +36,7 @@ def served(settings):
     """The backend and an admin's client."""
     with closing(Backend(settings, KINDS)) as backend, _listen("127.0.0.1", 0) as listener:
         backend.database.migrate()
+        ownership.initialise(backend)
         with backend.database.write() as connection:
             add_first_key(connection, ADMIN_KEY)
         server = Server(backend, SERVICES, "warning")

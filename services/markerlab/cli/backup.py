@@ -8,7 +8,9 @@ from pathlib import Path
 
 from markerlab.cli import data_folder
 from markerlab.cli.errors import CommandError
+from markerlab.runtime import ownership
 from markerlab.runtime.settings import Settings
+from markerlab.runtime.storage import Storage
 
 
 def back_up(settings: Settings, target: Path) -> None:
@@ -31,7 +33,8 @@ def back_up(settings: Settings, target: Path) -> None:
     storage, its_copy = Path(settings.resolved_storage_url()), Path(copy.resolved_storage_url())
     stored = [(path, its_copy / path.relative_to(storage)) for path in storage.rglob("*")]
     for path, destination in (settings.key_file, copy.key_file), *stored:
-        if path.is_file():
+        if path.is_file() and path.parent != storage / ownership.MARKS:
             destination.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):
                 shutil.copyfile(path, destination)
+    ownership.give_to_own_folder(Storage(str(its_copy)))

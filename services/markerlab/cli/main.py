@@ -81,11 +81,21 @@ def migrate(
     new_admin_key: Annotated[
         bool, typer.Option("--new-admin-key", help="Make another, in place of a lost one.")
     ] = False,
+    claim_storage: Annotated[
+        bool,
+        typer.Option(
+            "--claim-storage",
+            help="Make this the one job store that may remove stored files. Never in a drill.",
+        ),
+    ] = False,
 ) -> None:
     """Create or upgrade the database, and make the first API key."""
     from markerlab.cli import processes
 
-    with command(data_dir) as settings, processes.open_backend(settings, migrating=True) as backend:
+    with (
+        command(data_dir) as settings,
+        processes.open_backend(settings, migrating=True, claiming=claim_storage) as backend,
+    ):
         typer.echo("The database is up to date.")
         if new_admin_key:
             processes.add_admin_key(backend)

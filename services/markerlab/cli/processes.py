@@ -16,9 +16,9 @@ from markerlab.cli import data_folder
 from markerlab.cli.errors import CommandError
 from markerlab.cli.product import KINDS, SERVICES, named_services
 from markerlab.cli.start_up import Slots
-from markerlab.runtime import audit
+from markerlab.runtime import audit, ownership
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.housekeeping import claim_storage, housekeeping
+from markerlab.runtime.housekeeping import housekeeping
 from markerlab.runtime.http.app import Service, create_app
 from markerlab.runtime.jobs.worker import running_worker
 from markerlab.runtime.key_file import write_secret
@@ -31,7 +31,9 @@ logger = logging.getLogger("markerlab")
 
 
 @contextmanager
-def open_backend(settings: Settings, migrating: bool = False) -> Iterator[Backend]:
+def open_backend(
+    settings: Settings, migrating: bool = False, claiming: bool = False
+) -> Iterator[Backend]:
     os.umask(0o077)
     if settings.embedded:
         data_folder.make_private(settings.data_dir)
@@ -46,9 +48,13 @@ def open_backend(settings: Settings, migrating: bool = False) -> Iterator[Backen
                 raise CommandError(detail) from None
             if settings.embedded or migrating:
                 _install(backend)
-                claim_storage(backend)
+                ownership.initialise(backend)
             elif not migrated:
                 raise CommandError("The database is not up to date. Run 'markerlab migrate' first.")
+        if claiming:
+            ownership.claim(backend)
+        if not ownership.is_owner(backend):
+            logger.warning(ownership.NOT_OWNER)
         yield backend
 
 
@@ -112,7 +118,7 @@ def serving(
     with (
         open_backend(settings) as backend,
         _listen(host, port) as listener,
-        housekeeping(backend, sweeping="studies" in names),
+        housekeeping(backend, tends_storage="studies" in names),
         running_worker(backend, names, *slots),
     ):
         yield Server(backend, services, log_level), listener
@@ -173,7 +179,7 @@ def work(settings: Settings, names: Sequence[str], slots: Slots) -> None:
     log_as_json()
     with (
         open_backend(settings) as backend,
-        housekeeping(backend, sweeping=False),
+        housekeeping(backend, tends_storage=False),
         running_worker(backend, services, *slots),
     ):
         logger.info("Working for %s with %d compute slots", ", ".join(services), slots.number)

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from contextlib import ExitStack
 from io import BufferedReader
 from typing import cast
 
@@ -10,6 +11,7 @@ from sqlalchemy import insert, select
 
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.ingestion.schemas import StoredFile
+from markerlab.runtime import removals
 from markerlab.runtime.http.access import UPLOAD_PATH, PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.collection import Cascade
 from markerlab.runtime.http.creation import Created, TheCreation
@@ -21,6 +23,9 @@ from markerlab.runtime.schema import files, new_id
 from markerlab.runtime.storage import upload_key
 
 router = APIRouter(prefix=UPLOAD_PATH, tags=["files"])
+
+# An upload that is not on record by then was cut short by a crash.
+_STORING_SECONDS = 24 * 3600
 
 
 @router.post("", status_code=201, response_model=StoredFile, responses=problem_responses(400, 413))
@@ -36,16 +41,19 @@ def upload_file(file: UploadFile, backend: TheBackend, creation: TheCreation) ->
         new_file = insert(files).values(
             id=file_id, workspace_id=creation.workspace_id, name=name, size=file.size, sha256=sha256
         )
-        try:
+        key = upload_key(file_id)
+        with backend.database.write() as connection:
+            removals.schedule(backend, connection, [key], _STORING_SECONDS)
+        with ExitStack() as on_failure:
+            on_failure.callback(backend.storage.discard, key)
             file.file.seek(0)
-            with backend.storage.create(upload_key(file_id)) as stored:
+            with backend.storage.create(key) as stored:
                 shutil.copyfileobj(file.file, stored, 2**20)
             with backend.database.write() as connection:
                 record = connection.execute(new_file.returning(files)).one()
+                removals.unschedule(connection, key)
                 created(connection, StoredFile.of(record))
-        except Exception:
-            backend.storage.discard(upload_key(file_id))
-            raise
+                on_failure.pop_all()  # a commit that seems to fail may yet have named the file
 
     return creation.answer(201, [name, sha256], store)
 

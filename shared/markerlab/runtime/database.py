@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from importlib.resources import files
+from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
@@ -12,6 +13,11 @@ from sqlalchemy import BigInteger, Connection, create_engine, literal_column, ma
 from markerlab.runtime import sqlite
 
 _POSTGRESQL_NOW_MS = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)"
+# Restoring a dump makes new tables, with new ids, even in the same database.
+_POSTGRESQL_IDENTITY = """
+    SELECT system_identifier, current_setting('port'), oid, 'ownership'::regclass::oid
+    FROM pg_control_system(), pg_database WHERE datname = current_database()
+"""
 # Nobody keeps a connection while waiting or computing, so any number of slots can share a few.
 _CONNECTIONS = 10
 
@@ -19,6 +25,7 @@ _CONNECTIONS = 10
 class Database:
     def __init__(self, url: str) -> None:
         is_sqlite = make_url(url).get_backend_name() == "sqlite"
+        self.file = Path(make_url(url).database or "").resolve() if is_sqlite else None
         self._engine = create_engine(
             url,
             pool_pre_ping=True,
@@ -38,6 +45,13 @@ class Database:
 
     def write(self) -> AbstractContextManager[Connection]:
         return self._writer.begin()
+
+    def identity(self) -> str:
+        """What tells this database from a copy with the same rows."""
+        if self.file:
+            return f"{self.file} {self.file.stat().st_ino}"
+        with self.read() as connection:
+            return " ".join(map(str, connection.exec_driver_sql(_POSTGRESQL_IDENTITY).one()))
 
     def erase_deleted(self) -> None:
         """PostgreSQL leaves that to its vacuum."""

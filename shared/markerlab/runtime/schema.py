@@ -1,6 +1,5 @@
 """The tables of the job store. A change here needs a migration."""
 
-import re
 import secrets
 import time
 from datetime import UTC, datetime, timedelta
@@ -47,11 +46,6 @@ def moment_of(resource_id: str) -> datetime:
 def first_id_at(moment: datetime) -> str:
     """Ids made earlier sort before it, and all others from it on."""
     return f"{min((moment - _EPOCH) // _TICK, 16**14 - 1):014x}".ljust(32, "0")
-
-
-def age_of(name: str) -> float:
-    """In seconds; 0 for a name that is no id."""
-    return time.time() - moment_of(name).timestamp() if re.fullmatch("[0-9a-f]{32}", name) else 0
 
 
 def now() -> datetime:
@@ -111,6 +105,7 @@ jobs = Table(
     Column("spec", JSON, nullable=False),
     Column("external_id", String),
     Column("labels", JSON, nullable=False, default=dict),
+    Column("plan_version", Integer, nullable=False, server_default="0"),
     Column("stages_begun", Integer, nullable=False, default=0),
     Column("stage", String, nullable=False, default="queued"),
     Column("waiting_for", Integer, nullable=False, default=0),
@@ -170,6 +165,18 @@ tasks = Table(
     Column("crashes", Integer, nullable=False, default=0),
     Column("lease_ends_ms", BigInteger),
     Column("output", JSON(none_as_null=True)),
+)
+
+# One row. See `runtime.ownership`.
+ownership = Table("ownership", metadata, Column("generation", BigInteger, nullable=False))
+
+# Files and folders of the storage that are to be removed.
+removals = Table(
+    "removals",
+    metadata,
+    Column("id", String, primary_key=True, default=new_id),
+    Column("key", String, nullable=False, index=True),
+    Column("due_ms", BigInteger, nullable=False),
 )
 
 # A row lasts as long as what it made. The primary key decides a race between two calls.

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import fsspec
@@ -40,6 +41,11 @@ class Storage:
         self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
         self._is_local, self.cache = isinstance(self._files, LocalFileSystem), cache
 
+    @property
+    def folder(self) -> Path | None:
+        """None if the storage is remote."""
+        return Path(self._root).resolve() if self._is_local else None
+
     def exists(self, key: str) -> bool:
         return bool(self._files.exists(self._path(key)))
 
@@ -71,14 +77,23 @@ class Storage:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def discard(self, key: str) -> None:
-        """Remove a file or folder that the database no longer names."""
+    def touch(self, key: str) -> None:
+        with self.create(key):
+            pass
+
+    def discard(self, key: str) -> bool:
+        """Remove a file or folder, and say whether it is gone.
+
+        Only for what this process has just written. All else goes through `runtime.removals`.
+        """
         try:
             self._files.rm(self._path(key), recursive=True)
-        except FileNotFoundError:
-            pass
+        except FileNotFoundError:  # perhaps only a part of it, which another process has removed
+            return not self.exists(key)
         except OSError as error:  # a task that has yet to be stopped may be writing there
             logger.warning("Could not remove %s: %s", key, error)
+            return False
+        return True
 
     def read_bytes(self, key: str) -> bytes:
         with self.open(key) as file:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from markerlab.runtime import logs
 from markerlab.runtime.database import Database
-from markerlab.runtime.schema import jobs, new_id, now, tasks
+from markerlab.runtime.schema import jobs, new_id, now, removals, tasks
 
 logger = logging.getLogger("markerlab.http")
 
@@ -87,6 +87,7 @@ class QueueMetrics(Collector):
         groups = tasks.c.service, tasks.c.status
         of_tasks = select(*groups, func.count()).where(tasks.c.status.in_(["ready", "running"]))
         of_jobs = select(jobs.c.kind, func.count(), func.min(jobs.c.created_at))
+        is_due = removals.c.due_ms <= self._database.now_ms
         with self._database.read() as connection:
             for service, status, count in connection.execute(of_tasks.group_by(*groups)):
                 waiting.add_metric([service, status], count)
@@ -94,7 +95,9 @@ class QueueMetrics(Collector):
             for kind, count, since in connection.execute(roots):
                 unfinished.add_metric([kind], count)
                 oldest.add_metric([kind], (now() - since).total_seconds())
+            n_due = connection.execute(select(func.count()).where(is_due)).scalar_one()
         yield from (waiting, unfinished, oldest)
+        yield GaugeMetricFamily("markerlab_due_removals", "Of deleted files, still stored.", n_due)
 
 
 router = APIRouter(include_in_schema=False)

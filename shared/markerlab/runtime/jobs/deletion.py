@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, null, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, null, select
 
 from markerlab.contracts.problems import Refusal
-from markerlab.runtime import audit
+from markerlab.runtime import audit, removals
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.schema import Record, idempotency_keys, jobs, needs
+from markerlab.runtime.jobs.lifecycle import UNFINISHED
+from markerlab.runtime.schema import Record, files, idempotency_keys, jobs, needs
 from markerlab.runtime.storage import job_folder, upload_key
 
 
@@ -19,13 +20,18 @@ def delete_resource(backend: Backend, table: Table, resource_id: str, cascade: b
             return
         if not cascade:
             _refuse_if_needed(connection, resource_id)
-        ids = [each.id for each in deleted]
-        _delete_each(connection, needs, "job_id", ids)
-        _delete_each(connection, jobs, "id", ids)
-        connection.execute(delete(table).filter_by(id=resource_id))
-        forget(connection, [(_collection(backend, each.kind), each.id) for each in deleted])
-    for each in deleted:
-        backend.storage.discard(upload_key(each.id) if each.kind is None else job_folder(each.id))
+        job_ids = [each.id for each in deleted if each.kind is not None]
+        file_ids = [each.id for each in deleted if each.kind is None]
+        file_ids += _unlink_uploads(connection, job_ids)
+        _delete_each(connection, jobs, "id", job_ids)
+        file_ids = list(dict.fromkeys(file_ids))
+        _delete_each(connection, needs, "needed_file_id", file_ids)
+        _delete_each(connection, files, "id", file_ids)
+        resources = [(backend.kinds[job.kind].collection, job.id) for job in deleted if job.kind]
+        forget(connection, resources + [("files", each) for each in file_ids])
+        keys = [*map(job_folder, job_ids), *map(upload_key, file_ids)]
+        removals.schedule(backend, connection, keys)
+    removals.remove_now(backend, keys)
     backend.database.erase_deleted()
 
 
@@ -35,14 +41,27 @@ def forget(connection: Connection, resources: Sequence[tuple[str, str]]) -> None
     audit.record_all(connection, "delete", resources)
 
 
-def _collection(backend: Backend, kind: str | None) -> str:
-    return "files" if kind is None else backend.kinds[kind].path.removeprefix("/v1/")
+def _unlink_uploads(connection: Connection, job_ids: Sequence[str]) -> list[str]:
+    """Drop what the jobs need. Gives the uploads that they were the last to have read."""
+    read: set[str] = set()
+    for job_id in job_ids:
+        own = select(needs.c.needed_file_id).filter_by(job_id=job_id)
+        read.update(filter(None, connection.scalars(own)))
+    # The locks come first, so that a job which is being submitted with one of them is seen.
+    lock = select(files.c.id).with_for_update()
+    uploads = [each for each in sorted(read) if connection.scalar(lock.filter_by(id=each))]
+    _delete_each(connection, needs, "job_id", job_ids)
+    reader = select(needs.c.job_id).limit(1)
+    return [
+        each for each in uploads if not connection.scalar(reader.filter_by(needed_file_id=each))
+    ]
 
 
 def _delete_each(connection: Connection, table: Table, column: str, ids: Sequence[str]) -> None:
     # Not IN, which takes only so many values.
     statement = delete(table).where(table.c[column] == bindparam("each"))
-    connection.execute(statement, [{"each": each} for each in ids])
+    if ids:
+        connection.execute(statement, [{"each": each} for each in ids])
 
 
 def _lock(connection: Connection, table: Table, resource_id: str, cascade: bool) -> list[Record]:
@@ -69,9 +88,13 @@ def _refuse_if_needed(connection: Connection, resource_id: str) -> None:
 
 
 def _needs(resource_id: str) -> ColumnElement[bool]:
-    """Whether a job needs the resource directly."""
-    needing = select(needs.c.job_id).where(
-        or_(needs.c.needed_job_id == resource_id, needs.c.needed_file_id == resource_id)
-    )
+    """Whether a job needs the resource directly. It needs an upload only until it has ended."""
+    made_from = select(needs.c.job_id).filter_by(needed_job_id=resource_id)
     parent = select(jobs.c.parent_id).where(jobs.c.id == resource_id)  # a study needs its steps
-    return jobs.c.id.in_(needing.union(parent))
+    reader = jobs.alias()
+    reading = (
+        select(reader.c.id)
+        .join(needs, needs.c.job_id == reader.c.id)
+        .where(needs.c.needed_file_id == resource_id, reader.c.status.in_(UNFINISHED))
+    )
+    return jobs.c.id.in_(made_from.union(parent, reading))

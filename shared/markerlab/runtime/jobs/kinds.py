@@ -83,8 +83,12 @@ class Kind(Generic[Request, Spec, Result]):
     plural: str | None = None  # where adding an s is wrong
 
     @property
+    def collection(self) -> str:
+        return (self.plural or f"{self.name}s").replace("_", "-")
+
+    @property
     def path(self) -> str:
-        return f"/v1/{self.plural or f'{self.name}s'}".replace("_", "-")
+        return f"/v1/{self.collection}"
 
 
 AnyKind = Kind[Any, Any, Any]

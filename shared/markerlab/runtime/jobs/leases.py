@@ -1,7 +1,7 @@
 """A slot's hold on a task. Every write is fenced by the attempt number."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from pydantic import JsonValue
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, ScalarSelect, Update, and_, func, select, 
 from markerlab.contracts.problems import Problem
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs.lifecycle import job_tree
-from markerlab.runtime.schema import is_listed, jobs, tasks
+from markerlab.runtime.schema import is_listed, jobs, new_id, tasks
 from markerlab.runtime.storage import job_folder, scratch_folder
 
 MAX_CRASHES = 3
@@ -28,16 +28,18 @@ class Lease:
     function: str
     arguments: JsonValue
     hidden: bool  # whether its job is a child of which only the `result` is read
+    # Not made from the task and the attempt, which a copy of the job store would repeat.
+    folder_name: str = field(default_factory=new_id)
 
     @property
     def scratch(self) -> str:
-        return f"{scratch_folder(self.root_id, self.job_id)}/{self.task_id}-{self.attempt}"
+        return f"{scratch_folder(self.root_id, self.job_id)}/{self.folder_name}"
 
     @property
     def results(self) -> str:
         if self.hidden:
             return self.scratch
-        return f"{job_folder(self.root_id)}/{self.task_id}-{self.attempt}"
+        return f"{job_folder(self.root_id)}/{self.folder_name}"
 
     def change(self, **values: object) -> Update:
         held = and_(tasks.c.attempt == self.attempt, tasks.c.status == "running")

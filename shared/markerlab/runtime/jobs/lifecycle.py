@@ -15,13 +15,13 @@ from pydantic import JsonValue
 from sqlalchemy import Connection, delete, insert, select, update
 
 from markerlab.contracts.problems import INTERNAL_ERROR, Problem
-from markerlab.runtime import audit
+from markerlab.runtime import audit, removals
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.outbox import announce_end
 from markerlab.runtime.jobs.plans import EndedStep, Stage, replay
 from markerlab.runtime.logs import about
-from markerlab.runtime.schema import Record, jobs, needs, new_id, now, tasks
+from markerlab.runtime.schema import Record, jobs, new_id, now, tasks
 from markerlab.runtime.storage import job_folder, scratch_folder
 
 logger = logging.getLogger(__name__)
@@ -180,12 +180,9 @@ class JobTree:
         self.ended = root
 
     def _release(self, job_id: str) -> None:
-        """Drop what only an unfinished job needs: its tasks, hidden children and uploads."""
+        """Drop what only an unfinished job needs: its tasks and hidden children."""
         self.connection.execute(delete(tasks).where(tasks.c.job_id == job_id))
         self.connection.execute(delete(jobs).filter_by(parent_id=job_id, step=None))
-        self.connection.execute(
-            delete(needs).where(needs.c.job_id == job_id, needs.c.needed_file_id.is_not(None))
-        )
 
     def _update(self, job_id: str, **values: object) -> Record:
         change = update(jobs).where(jobs.c.id == job_id).values(**values).returning(jobs)
@@ -198,6 +195,7 @@ def job_tree(backend: Backend, root_id: str) -> Iterator[JobTree]:
         connection.execute(select(jobs.c.id).where(jobs.c.id == root_id).with_for_update())
         tree = JobTree(backend, connection, root_id)
         yield tree
+        removals.schedule(backend, connection, tree.obsolete)
     if job := tree.ended:
         fields = about(
             job_id=job.id,
@@ -212,8 +210,7 @@ def job_tree(backend: Backend, root_id: str) -> Iterator[JobTree]:
         )
     for service, count in tree.new_tasks.items():
         backend.queue.wake(service, count)
-    for key in tree.obsolete:
-        backend.storage.discard(key)
+    removals.remove_now(backend, tree.obsolete)
 
 
 def cancel(backend: Backend, job_id: str) -> None:
