@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import false, func, insert, select, update
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from markerlab.runtime.jobs import leases
@@ -37,6 +37,28 @@ def test_stages_and_children_give_their_outputs_in_order_and_leave_nothing(backe
     assert job.created_at <= job.started_at <= job.finished_at
     assert job.cpu_seconds > 0
     assert leftovers(backend) == 0
+
+
+def test_an_empty_stage_advances(backend):
+    nothing = Toy(stages=[[], []])
+    with working(backend, SERVICES, 1):
+        at_once = start(backend, [], children=[nothing] * 600, steps=[])
+        assert row(backend, at_once).result == {"words": []}
+        job = ended(backend, start(backend, ["a"], [], ["b"], children=[], steps=[nothing]))
+    assert job.result == {"words": ["a", "b"]}
+
+
+@pytest.mark.parametrize("changed", ["nothing", "root", "ended step"])
+def test_a_job_begun_by_another_version_of_a_plan_starts_again(backend, changed):
+    job_id = start(backend, ["a"], steps=[Toy(stages=[["b"]]), Toy(stages=[["c"]])])
+    for _ in range(2):
+        leases.complete(backend, leases.claim(backend, SERVICES), {"words": ["old"]}, 0)
+    which = {"nothing": false(), "root": jobs.c.id == job_id, "ended step": jobs.c.position == 0}
+    execute(backend, update(jobs).where(which[changed]).values(plan_version=0))
+    with working(backend, SERVICES, 1):
+        job = ended(backend, job_id)
+    assert job.result["words"] == (["old", "old", "c"] if changed == "nothing" else ["a", "b", "c"])
+    assert job.done == job.total == 3
 
 
 def test_each_way_to_fail_fails_only_that_job_and_says_why(backend, tmp_path):

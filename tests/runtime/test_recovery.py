@@ -50,7 +50,7 @@ def test_a_job_outlives_its_processes_and_gives_the_undisturbed_result(mode, tmp
 
         task_process_in_mid_job().kill()
         orphan = task_process_in_mid_job()
-        worker.nursery().kill()
+        worker.fork_server().kill()
         eventually(lambda: is_gone(orphan), seconds=30)
         orphan = task_process_in_mid_job()
         worker.stop(signal.SIGKILL)

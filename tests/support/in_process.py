@@ -1,13 +1,14 @@
 """The whole API, or a worker, in this process and over a test's own job store."""
 
-import threading
+import os
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
-from markerlab.cli.processes import Server, _listen, url_of
-from markerlab.cli.product import KINDS, SERVICES
+from markerlab.cli.processes import serving_in_thread
+from markerlab.cli.product import KINDS
 from markerlab.runtime import ownership
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.jobs.nursery import Nursery
+from markerlab.runtime.jobs import fork_server
 from markerlab.runtime.jobs.worker import running_worker
 from markerlab.runtime.keys import add_first_key
 from markerlab.runtime.settings import Settings
@@ -27,24 +28,19 @@ def store_settings(request, folder, **more):
 
 @contextmanager
 def working(backend, services, n_slots):
-    with closing(Nursery()) as nursery, running_worker(backend, services, n_slots, nursery):
+    with patch.dict(os.environ):
+        fork_server.start("pytest", "markerlab.runtime.jobs.child")
+    with running_worker(backend, services, n_slots):
         yield
 
 
 @contextmanager
 def served(settings):
     """The backend and an admin's client."""
-    with closing(Backend(settings, KINDS)) as backend, _listen("127.0.0.1", 0) as listener:
+    with closing(Backend(settings, KINDS)) as backend:
         backend.database.migrate()
         ownership.initialise(backend)
         with backend.database.write() as connection:
             add_first_key(connection, ADMIN_KEY)
-        server = Server(backend, SERVICES, "warning")
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            with Api(url_of(listener), ADMIN_KEY) as admin:
-                yield backend, admin
-        finally:
-            server.should_exit = True
-            thread.join()
+        with serving_in_thread(backend) as url, Api(url, ADMIN_KEY) as admin:
+            yield backend, admin

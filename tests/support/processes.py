@@ -69,12 +69,13 @@ class Process:
         eventually(listening)
         return self
 
-    def nursery(self):
-        [nursery] = psutil.Process(self.popen.pid).children()
-        return nursery
+    def fork_server(self):
+        children = psutil.Process(self.popen.pid).children()
+        [server] = [each for each in children if "forkserver" in " ".join(each.cmdline())]
+        return server
 
     def task_processes(self):
-        return self.nursery().children()
+        return self.fork_server().children()
 
     def stop(self, number=signal.SIGINT):
         self.popen.send_signal(number)

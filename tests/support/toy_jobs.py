@@ -60,10 +60,10 @@ def plan(toy):
     said = []
     for number, stage in enumerate(toy.stages):
         said += yield from run_tasks(f"stage {number}", act, [Action(text=text) for text in stage])
-    if toy.children:
+    if toy.children is not None:
         said += yield from run_children("children", "toy", toy.children, Said)
     words = [word for each in said for word in each.words]
-    if toy.steps:
+    if toy.steps is not None:
         steps = [StepJob("toy", step, {}, optional=True) for step in toy.steps]
         for step in (yield from run_steps("steps", steps)):
             words += [step.error.code] if step.error else step.result["words"]

@@ -1,5 +1,6 @@
 """The command line's way to a server: the one named, the one on the data folder, or its own."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,11 +11,12 @@ from typing import Any
 import httpx
 
 from markerlab.cli import data_folder
-from markerlab.cli.context import say
 from markerlab.cli.errors import CommandError, JobFailed, Unreachable
 from markerlab.cli.start_up import starting
 from markerlab.runtime.key_file import read_secret
 from markerlab.runtime.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 Document = dict[str, Any]
 
@@ -96,7 +98,7 @@ class Client:
             try:
                 self.call("DELETE", f"/v1/files/{file_id}")
             except CommandError as error:  # which must not hide how the job ended
-                say(f"Warning: {path.name} stays at /v1/files/{file_id}. {error}", err=True)
+                logger.warning("%r stays at /v1/files/%s. %s", path.name, file_id, error)
 
     def follow(self, job: Document, on_progress: Callable[[Document], None]) -> Document:
         """A restart of the server loses no job, so it is waited out."""
@@ -124,7 +126,11 @@ def connect(settings: Settings, workers: int) -> Iterator[Client]:
             url = announced
             hooks.append(partial(_require_server, settings.data_dir, url))
         else:
-            url = stack.enter_context(_own_server(settings, workers))
+            with starting([], workers):
+                from markerlab.cli import processes
+
+            backend = stack.enter_context(processes.working(settings, [], workers))
+            url = stack.enter_context(processes.serving_in_thread(backend))
         http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {_api_key(settings)}"},
@@ -150,12 +156,3 @@ def _api_key(settings: Settings) -> str:
     if key := read_secret(settings.key_file):
         return key
     raise CommandError("Set MARKERLAB_API_KEY, or run 'markerlab migrate --new-admin-key'.")
-
-
-@contextmanager
-def _own_server(settings: Settings, workers: int) -> Iterator[str]:
-    with starting([], workers) as slots:
-        from markerlab.cli import processes
-
-        with processes.serving_in_thread(settings, slots) as url:
-            yield url

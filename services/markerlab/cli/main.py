@@ -8,6 +8,7 @@ import typer
 
 from markerlab.cli import analyses, references, resources
 from markerlab.cli.context import CORES, DataDir, RequestFile, command, command_group
+from markerlab.cli.start_up import starting
 
 app = command_group("Small biomarker signatures, with honest estimates of how well they work.")
 for each in analyses.run, analyses.demo, analyses.predict:
@@ -52,12 +53,11 @@ def serve(
     workers: Annotated[int, typer.Option(min=0, help="Compute slots; 0 for HTTP only.")] = CORES,
 ) -> None:
     """Serve the API, and run its jobs."""
-    from markerlab.cli.start_up import starting
+    with command(data_dir) as settings:
+        with starting(services or [], workers):
+            from markerlab.cli import processes
 
-    with command(data_dir) as settings, starting(services or [], workers) as slots:
-        from markerlab.cli import processes
-
-        processes.serve(settings, services or [], host, port, slots)
+        processes.serve(settings, services or [], host, port, workers)
 
 
 @app.command()
@@ -67,12 +67,11 @@ def worker(
     workers: Annotated[int, typer.Option(min=1, help="Compute slots.")] = CORES,
 ) -> None:
     """Run jobs, without serving HTTP."""
-    from markerlab.cli.start_up import starting
+    with command(data_dir) as settings:
+        with starting(services or [], workers):
+            from markerlab.cli import processes
 
-    with command(data_dir) as settings, starting(services or [], workers) as slots:
-        from markerlab.cli import processes
-
-        processes.work(settings, services or [], slots)
+        processes.work(settings, services or [], workers)
 
 
 @app.command()

@@ -15,7 +15,6 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from markerlab.cli import data_folder
 from markerlab.cli.errors import CommandError
 from markerlab.cli.product import KINDS, SERVICES, named_services
-from markerlab.cli.start_up import Slots
 from markerlab.runtime import audit, ownership
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.housekeeping import housekeeping
@@ -109,25 +108,21 @@ class Server(uvicorn.Server):
 
 
 @contextmanager
-def serving(
-    settings: Settings, names: Sequence[str], host: str, port: int, slots: Slots, log_level: str
-) -> Iterator[tuple[Server, socket.socket]]:
-    """A server ready to run on its socket, with its slots already working."""
-    services = named_services(names)
-    names = [service.name for service in services]
+def working(settings: Settings, names: Sequence[str], n_slots: int) -> Iterator[Backend]:
+    names = [service.name for service in named_services(names)]
     with (
         open_backend(settings) as backend,
-        _listen(host, port) as listener,
         housekeeping(backend, tends_storage="studies" in names),
-        running_worker(backend, names, *slots),
+        running_worker(backend, names, n_slots),
     ):
-        yield Server(backend, services, log_level), listener
+        yield backend
 
 
 @contextmanager
-def serving_in_thread(settings: Settings, slots: Slots) -> Iterator[str]:
+def serving_in_thread(backend: Backend) -> Iterator[str]:
     """Gives the address. It ends with its command, so no other command is told of it."""
-    with serving(settings, [], "127.0.0.1", 0, slots, "warning") as (server, listener):
+    with _listen("127.0.0.1", 0) as listener:
+        server = Server(backend, SERVICES, "warning")
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -161,26 +156,25 @@ def _stop_on_signals() -> threading.Event:
     return stop
 
 
-def serve(settings: Settings, names: Sequence[str], host: str, port: int, slots: Slots) -> None:
+def serve(settings: Settings, names: Sequence[str], host: str, port: int, n_slots: int) -> None:
     log_as_json()
-    is_whole = settings.embedded and named_services(names) == SERVICES
+    services = named_services(names)
+    is_whole = settings.embedded and services == SERVICES
     with (
-        serving(settings, names, host, port, slots, "info") as (server, listener),
+        working(settings, names, n_slots) as backend,
+        _listen(host, port) as listener,
         data_folder.announcing(settings.data_dir, url_of(listener)) if is_whole else nullcontext(),
     ):
+        server = Server(backend, services, "info")
         # uvicorn raises the signal again once it has stopped, which must not skip our own stop.
         _stop_on_signals()
-        logger.info("Serving on %s with %d compute slots", url_of(listener), slots.number)
+        logger.info("Serving on %s with %d compute slots", url_of(listener), n_slots)
         server.run([listener])
 
 
-def work(settings: Settings, names: Sequence[str], slots: Slots) -> None:
-    services, stop = [service.name for service in named_services(names)], _stop_on_signals()
+def work(settings: Settings, names: Sequence[str], n_slots: int) -> None:
+    stop = _stop_on_signals()
     log_as_json()
-    with (
-        open_backend(settings) as backend,
-        housekeeping(backend, tends_storage=False),
-        running_worker(backend, services, *slots),
-    ):
-        logger.info("Working for %s with %d compute slots", ", ".join(services), slots.number)
+    with working(settings, names, n_slots):
+        logger.info("Working with %d compute slots", n_slots)
         stop.wait()

@@ -49,12 +49,13 @@ KINDS = [kind for service in SERVICES for kind in service.kinds]
 def named_services(names: Sequence[str]) -> list[Service]:
     """All of them when none is named."""
     known = [service.name for service in SERVICES]
-    for name in set(names) - set(known):
+    if unknown := [name for name in names if name not in known]:
+        name = unknown[0]
         raise CommandError(f"There is no service '{name}'. The services are {', '.join(known)}.")
     return [service for service in SERVICES if not names or service.name in names]
 
 
-def warm_up(*names: str) -> None:
+def warm_up(names: Sequence[str]) -> None:
     for kind in KINDS:
         if not names or kind.service in names:
             kind.warm_up()

@@ -94,7 +94,8 @@ def _choose_sources(
     names: Sequence[str], origins: Sequence[object], release: str | None, accepted: bool
 ) -> list[str]:
     """Every question is asked before anything is downloaded."""
-    for name in set(names) - set(SOURCES):
+    if unknown := [name for name in names if name not in SOURCES]:
+        name = unknown[0]
         raise CommandError(f"There is no source '{name}'. The sources are {', '.join(SOURCES)}.")
     if all(origins) or ((any(origins) or release) and len(names) != 1):
         raise CommandError("--release, and either --url or --file, go with exactly one source.")

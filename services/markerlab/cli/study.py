@@ -21,15 +21,10 @@ def run_study(
         client.download(f"/v1/studies/{study['id']}/{part}", out / name)
     (out / "study.json").write_text(json.dumps(study, indent=2))
     result = study["result"]
-    answer(
-        study,
-        as_json,
-        *result["summary"],
-        "",
-        f"Signature: {', '.join(result['features'])}",
-        *[f"Model: {result['model_id']}"] * bool(result["model_id"]),
-        f"Report: {out / 'report.html'}",
-    )
+    lines = [*result["summary"], "", f"Signature: {', '.join(result['features'])}"]
+    if result["model_id"]:
+        lines.append(f"Model: {result['model_id']}")
+    answer(study, as_json, *lines, f"Report: {out / 'report.html'}")
 
 
 def _typed(outcome: Document, dataset: Mapping[str, list[Document]]) -> Document:

@@ -6,7 +6,9 @@ import os
 import resource
 import threading
 import time
+from contextlib import suppress
 from multiprocessing import parent_process
+from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 from typing import get_type_hints
 
@@ -14,29 +16,14 @@ from pydantic import BaseModel, JsonValue
 
 from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal, problem_of
 from markerlab.errors import UnusableData
-from markerlab.runtime.array_cache import ArrayCache
 from markerlab.runtime.jobs.context import TaskContext
-from markerlab.runtime.jobs.nursery import Line
+from markerlab.runtime.jobs.leases import Lease
 from markerlab.runtime.logs import about, log_as_json
 from markerlab.runtime.storage import Storage
 
 logger = logging.getLogger("markerlab.task")
 
 _NICENESS = 5  # so that requests are answered promptly while every core computes
-
-
-class Setup(BaseModel):
-    storage_url: str
-    cache: ArrayCache | None
-    memory_bytes: int
-
-
-class Order(BaseModel):
-    job_id: str
-    function: str
-    arguments: JsonValue
-    results: str
-    scratch: str
 
 
 class Reply(BaseModel):
@@ -46,32 +33,32 @@ class Reply(BaseModel):
     cpu_seconds: float = 0.0
 
 
-def _perform(order: Order, setup: Setup, storage: Storage) -> Reply:
+def _perform(lease: Lease, storage: Storage, memory_bytes: int) -> Reply:
     started = time.process_time()
     try:
-        function = resolve_name(order.function)
+        function = resolve_name(lease.function)
         arguments_type, *_ = get_type_hints(function).values()
-        arguments = arguments_type.model_validate(order.arguments)
-        output = function(arguments, TaskContext(storage, order.results, order.scratch))
+        arguments = arguments_type.model_validate(lease.arguments)
+        output = function(arguments, TaskContext(storage, lease.results, lease.scratch))
         seconds = time.process_time() - started
         return Reply(output=output.model_dump(mode="json"), cpu_seconds=seconds)
     except (Refusal, UnusableData) as refusal:
         return Reply(problem=problem_of(refusal))
     except MemoryError:
         detail = (
-            f"A task needed more than {setup.memory_bytes / 2**30:.3g} GiB of memory. "
+            f"A task needed more than {memory_bytes / 2**30:.3g} GiB of memory. "
             "Use fewer samples or features, or raise MARKERLAB_TASK_MEMORY_BYTES."
         )
         return Reply(problem=Problem.of(507, "out_of_memory", detail))
     except OSError as error:
         logger.exception(
-            "%s could not use the storage", order.function, extra=about(job_id=order.job_id)
+            "%s could not use the storage", lease.function, extra=about(job_id=lease.root_id)
         )
         if error.errno == errno.ENOSPC:
             return Reply(problem=STORAGE_FULL)
         return Reply(crash=f"the storage failed ({error.strerror or type(error).__name__})")
     except Exception:
-        logger.exception("%s failed", order.function, extra=about(job_id=order.job_id))
+        logger.exception("%s failed", lease.function, extra=about(job_id=lease.root_id))
         return Reply(problem=INTERNAL_ERROR)
 
 
@@ -81,20 +68,16 @@ def _exit_with_parent() -> None:
         os._exit(0)
 
 
-def main(connection: Line) -> None:
+def main(connection: "Connection[Lease, Lease]", storage: Storage, memory_bytes: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.nice(_NICENESS)
+    os.umask(0o077)
     log_as_json()
-    setup = Setup.model_validate_json(connection.recv_bytes())
-    storage = Storage(setup.storage_url, setup.cache)
     # Not RLIMIT_AS, which would count memory-mapped datasets too.
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-    if ceiling == resource.RLIM_INFINITY or setup.memory_bytes < ceiling:
-        resource.setrlimit(resource.RLIMIT_DATA, (setup.memory_bytes, ceiling))
-    reply = Reply()  # the first says that the process has started
-    try:
+    if ceiling == resource.RLIM_INFINITY or memory_bytes < ceiling:
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, ceiling))
+    with suppress(EOFError, ConnectionError):  # the slot has gone
         while True:
+            reply = _perform(connection.recv(), storage, memory_bytes)
             connection.send_bytes(reply.model_dump_json().encode())
-            reply = _perform(Order.model_validate_json(connection.recv_bytes()), setup, storage)
-    except (EOFError, ConnectionError):
-        return  # the slot has gone

@@ -61,7 +61,9 @@ class Plot:
         colour: str | None = None,
     ) -> bytes:
         first = tables[0].slice(rank - 1, 1) if self.ranked else tables[0]
-        return self.draw(image_format, first, *tables[1:], *[colour] * self.coloured)
+        if self.coloured:
+            return self.draw(image_format, first, *tables[1:], colour)
+        return self.draw(image_format, first, *tables[1:])
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Kind(Generic[Request, Spec, Result]):
     plan: Callable[[Spec], Plan[Finished[Result]]]
     # Runs before task processes are forked, so that no task waits for imports or the compiler.
     warm_up: Callable[[], None]
+    # Raise it when the stages, or what passes between them, change: unfinished jobs start again.
+    plan_version: int = 1
     open_table: Callable[[Storage, Record, str], Rows] = stored_rows
     plots: Mapping[str, Plot] = field(default_factory=dict)
     plural: str | None = None  # where adding an s is wrong

@@ -143,8 +143,7 @@ def free_lapsed(backend: Backend) -> None:
                 tree.fail(job_id, Problem.of(500, "worker_lost", detail))
 
 
-def count_ready(backend: Backend, services: Collection[str]) -> dict[str, int]:
-    query = select(tasks.c.service, func.count()).group_by(tasks.c.service)
-    query = query.where(tasks.c.status == "ready", tasks.c.service.in_(services))
+def count_ready(backend: Backend, services: Collection[str]) -> int:
+    query = select(func.count()).where(tasks.c.status == "ready", tasks.c.service.in_(services))
     with backend.database.read() as connection:
-        return dict(connection.execute(query).all())
+        return connection.execute(query).scalar_one()

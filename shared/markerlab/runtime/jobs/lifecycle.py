@@ -6,7 +6,7 @@ never ends without the next one beginning.
 """
 
 import logging
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -35,6 +35,7 @@ class JobTree:
     def __init__(self, backend: Backend, connection: Connection, root_id: str) -> None:
         self.connection, self.root_id = connection, root_id
         self._kinds = backend.kinds
+        self._to_advance: deque[str] = deque()
         # What to do once the transaction has committed.
         self.new_tasks: Counter[str] = Counter()
         self.obsolete: list[str] = []
@@ -74,21 +75,23 @@ class JobTree:
         """One task or child of the job's current stage has ended."""
         job = self._update(job_id, done=jobs.c.done + 1, waiting_for=jobs.c.waiting_for - 1)
         if job.waiting_for == 0:
-            self.advance(job)
+            self.advance_later(job_id)
 
-    def advance(self, job: Record) -> None:
-        outputs = self._outputs(job)
-        try:
-            kind = self._kinds[job.kind]
-            following = replay(kind.plan(kind.spec_type.model_validate(job.spec)), outputs)
-        except Exception:
-            logger.exception("A plan failed", extra=about(job_id=self.root_id))
-            self.fail(job.id, INTERNAL_ERROR)
-            return
-        if isinstance(following, Stage):
-            self._begin(job, following)
-        else:
-            self._succeed(job, following)
+    def advance_later(self, job_id: str) -> None:
+        self._to_advance.append(job_id)
+
+    def advance_all(self) -> None:
+        """Take each job whose stage has ended to its next, which may end others' stages in turn."""
+        while self._to_advance:
+            if job := self._unfinished(self._to_advance.popleft()):
+                self._advance(job)
+
+    def restart(self, **values: object) -> None:
+        """Forget all that the root job has done."""
+        self._release(self.root_id)
+        self.connection.execute(delete(jobs).filter_by(parent_id=self.root_id))
+        self._update(self.root_id, stages_begun=0, done=0, **values)
+        self.advance_later(self.root_id)
 
     def abandon(self, status: str, error: Problem | None = None) -> None:
         """End the whole tree. Running tasks find out when they next renew their lease."""
@@ -107,8 +110,22 @@ class JobTree:
             self.obsolete.append(job_folder(self.root_id))
 
     def _unfinished(self, job_id: str) -> Record | None:
-        query = select(jobs.c.parent_id, jobs.c.step).filter_by(id=job_id)
-        return self.connection.execute(query.where(jobs.c.status.in_(UNFINISHED))).first()
+        query = select(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+        return self.connection.execute(query).first()
+
+    def _advance(self, job: Record) -> None:
+        outputs = self._outputs(job)
+        try:
+            kind = self._kinds[job.kind]
+            following = replay(kind.plan(kind.spec_type.model_validate(job.spec)), outputs)
+        except Exception:
+            logger.exception("A plan failed", extra=about(job_id=self.root_id))
+            self.fail(job.id, INTERNAL_ERROR)
+            return
+        if isinstance(following, Stage):
+            self._begin(job, following)
+        else:
+            self._succeed(job, following)
 
     def _outputs(self, job: Record) -> list[list[JsonValue]]:
         of_tasks = select(tasks.c.stage, tasks.c.output).where(tasks.c.job_id == job.id)
@@ -123,44 +140,55 @@ class JobTree:
         return outputs
 
     def _begin(self, job: Record, stage: Stage) -> None:
-        inputs = [each.model_dump(mode="json") for each in stage.inputs]
-        self._update(
+        job = self._update(
             job.id,
+            plan_version=self._kinds[job.kind].plan_version,
             stages_begun=job.stages_begun + 1,
             stage=stage.name,
-            waiting_for=len(inputs),
-            total=job.done + len(inputs) + stage.later,
+            waiting_for=len(stage.inputs),
+            total=job.done + len(stage.inputs) + stage.later,
         )
-        family = {"workspace_id": job.workspace_id, "root_id": self.root_id}
-        if stage.function is not None:
-            service = self._kinds[job.kind].service
-            self.connection.execute(
-                insert(tasks).values(
-                    **family,
-                    job_id=job.id,
-                    service=service,
-                    stage=job.stages_begun,
-                    function=stage.function,
-                ),
-                [{"position": place, "arguments": each} for place, each in enumerate(inputs)],
-            )
-            self.new_tasks[service] += len(inputs)
-            return
-        child = insert(jobs).values(**family, parent_id=job.id, parent_stage=job.stages_begun)
-        for place, spec in enumerate(inputs):
-            row = {
-                "id": new_id(),
-                "position": place,
-                "spec": spec,
-                "kind": stage.child_kind,
-                "request": {},
-            }
-            for step in stage.steps[place : place + 1]:
-                row |= {"kind": step.kind, "request": step.request, "provenance": job.provenance}
-                row["step"] = "optional" if step.optional else "required"
-            self.advance(self.connection.execute(child.returning(jobs), row).one())
-            if not self._unfinished(job.id):  # the child's plan has failed it
-                return
+        if not stage.inputs:
+            self.advance_later(job.id)
+        elif stage.function is not None:
+            self._add_tasks(job, stage)
+        else:
+            for position in range(len(stage.inputs)):
+                self._add_child(job, stage, position)
+
+    def _add_tasks(self, job: Record, stage: Stage) -> None:
+        service = self._kinds[job.kind].service
+        task = insert(tasks).values(
+            workspace_id=job.workspace_id,
+            root_id=self.root_id,
+            job_id=job.id,
+            service=service,
+            stage=job.stages_begun - 1,
+            function=stage.function,
+        )
+        rows = [
+            {"position": position, "arguments": arguments.model_dump(mode="json")}
+            for position, arguments in enumerate(stage.inputs)
+        ]
+        self.connection.execute(task, rows)
+        self.new_tasks[service] += len(rows)
+
+    def _add_child(self, job: Record, stage: Stage, position: int) -> None:
+        row: dict[str, Any] = {"id": new_id(), "kind": stage.child_kind, "request": {}}
+        if stage.steps:
+            step = stage.steps[position]
+            row |= {"kind": step.kind, "request": step.request, "provenance": job.provenance}
+            row["step"] = "optional" if step.optional else "required"
+        child = insert(jobs).values(
+            workspace_id=job.workspace_id,
+            root_id=self.root_id,
+            parent_id=job.id,
+            parent_stage=job.stages_begun - 1,
+            position=position,
+            spec=stage.inputs[position].model_dump(mode="json"),
+        )
+        self.connection.execute(child, row)
+        self.advance_later(row["id"])
 
     def _succeed(self, job: Record, finished: Finished[Any]) -> None:
         values = finished.model_dump(mode="json")
@@ -195,6 +223,7 @@ def job_tree(backend: Backend, root_id: str) -> Iterator[JobTree]:
         connection.execute(select(jobs.c.id).where(jobs.c.id == root_id).with_for_update())
         tree = JobTree(backend, connection, root_id)
         yield tree
+        tree.advance_all()
         removals.schedule(backend, connection, tree.obsolete)
     if job := tree.ended:
         fields = about(
@@ -203,11 +232,8 @@ def job_tree(backend: Backend, root_id: str) -> Iterator[JobTree]:
             code=job.error and job.error["code"],
             cpu_seconds=job.cpu_seconds,
         )
-        logger.info(
-            "A job has %s",
-            "been cancelled" if job.status == "cancelled" else job.status,
-            extra=fields,
-        )
+        ending = "been cancelled" if job.status == "cancelled" else job.status
+        logger.info("A job has %s", ending, extra=fields)
     for service, count in tree.new_tasks.items():
         backend.queue.wake(service, count)
     removals.remove_now(backend, tree.obsolete)

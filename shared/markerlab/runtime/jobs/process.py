@@ -2,51 +2,43 @@
 
 import signal
 from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.context import ForkServerProcess
 
-from pydantic import BaseModel
-
-from markerlab.runtime.jobs.child import Reply, Setup
-from markerlab.runtime.jobs.nursery import Nursery
+from markerlab.runtime.jobs import child
+from markerlab.runtime.jobs.child import Reply
+from markerlab.runtime.jobs.leases import Lease
+from markerlab.runtime.storage import Storage
 
 
 class TaskProcess:
-    def __init__(self, nursery: Nursery, setup: Setup) -> None:
-        self._line, self._lifeline = nursery.fork()
-        self.started = False  # its first reply says so
-        self.send(setup)
+    def __init__(self, storage: Storage, memory_bytes: int) -> None:
+        """This waits for the fork server's imports."""
+        self._connection, theirs = Pipe()
+        arguments = theirs, storage, memory_bytes
+        self._process = ForkServerProcess(target=child.main, args=arguments, daemon=True)
+        with theirs:
+            self._process.start()
 
-    @property
-    def alive(self) -> bool:
-        return not self._line.closed and not self._lifeline.poll()
+    def is_alive(self) -> bool:
+        return self._process.is_alive()
 
-    def send(self, message: BaseModel) -> None:
+    def send(self, lease: Lease) -> None:
         with suppress(ConnectionError):  # `receive` reports a dead process
-            self._line.send_bytes(message.model_dump_json().encode())
+            self._connection.send(lease)
 
     def receive(self, timeout: float) -> Reply | None:
         try:
-            if not self._line.poll(timeout):
+            if not self._connection.poll(timeout):
                 return None
-            reply, self.started = Reply.model_validate_json(self._line.recv_bytes()), True
-            return reply
+            return Reply.model_validate_json(self._connection.recv_bytes())
         except (EOFError, ConnectionError):
-            return Reply(crash=self._await_end())
+            self._process.join()
+        if (code := self._process.exitcode) and code < 0:
+            return Reply(crash=f"its process was ended by a signal ({signal.strsignal(-code)})")
+        return Reply(crash=f"its process exited with the status {code}")
 
     def kill(self) -> None:
-        """Once this returns, the process writes nothing more."""
-        if self.started and self.alive:
-            with suppress(ConnectionError):
-                self._lifeline.send_bytes(b"")
-            self._await_end()
-        self._line.close()
-        self._lifeline.close()
-
-    def _await_end(self) -> str:
-        with self._line, self._lifeline:
-            try:
-                code = int(self._lifeline.recv_bytes())
-            except (EOFError, ConnectionError):
-                return "the process that started it has ended"
-        if code < 0:
-            return f"its process was ended by a signal ({signal.strsignal(-code)})"
-        return f"its process exited with the status {code}"
+        self._process.kill()
+        self._process.join()
+        self._connection.close()

@@ -1,4 +1,4 @@
-"""Wake-up calls over Dramatiq. Losing one costs a second, until the next sweep sends another."""
+"""Wake-up calls over Dramatiq. Losing one costs a second, until a worker's next sweep."""
 
 import logging
 from collections.abc import Iterable
@@ -37,4 +37,6 @@ class Queue:
             for _ in range(min(slots, _MOST_CALLS)):
                 self.broker.enqueue(Message(service, service, args=(), kwargs={}, options={}))
         except RedisError as error:
-            logger.warning("The broker is unreachable; work waits until it is back: %s", error)
+            logger.warning(
+                "The broker is unreachable; workers will find the work by themselves: %s", error
+            )

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, and_, func, insert, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from markerlab.contracts.base import JobRequest
@@ -26,10 +26,9 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("markerlab", *_LIBRARIES)}
 
 
-def _provenance(inputs: list[Input]) -> dict[str, object]:
+def _software() -> dict[str, object]:
     libraries = dict(versions())
-    own = {"version": libraries.pop("markerlab"), "libraries": libraries}
-    return own | {"inputs": [each.model_dump() for each in inputs]}
+    return {"version": libraries.pop("markerlab"), "libraries": libraries}
 
 
 def check(
@@ -74,21 +73,40 @@ def submit(
         labels=request.labels,
         warnings=[notice.model_dump() for notice in preview.warnings],
         forecast_seconds=preview.cpu_seconds,
-        provenance=_provenance(inputs),
+        provenance=_software() | {"inputs": [each.model_dump() for each in inputs]},
     )
     try:
         with job_tree(backend, job_id) as tree:
-            row = tree.connection.execute(job.returning(jobs)).one()
+            tree.connection.execute(job)
             for each in inputs:
                 column = "needed_file_id" if each.kind == "file" else "needed_job_id"
                 tree.connection.execute(
                     insert(needs).values(job_id=job_id, **{column: each.part_of or each.id})
                 )
             index_labels(tree.connection, job_id, request.labels)
-            tree.advance(row)
+            tree.advance_later(job_id)
+            tree.advance_all()
             if accepted:
                 begun = tree.connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
                 accepted(tree.connection, begun)
     except IntegrityError:
         raise Refusal("not_found", "An input of this request has just been deleted.", 404) from None
     return job_id
+
+
+def restart_outdated(backend: Backend) -> None:
+    """What another version of a plan has stored means nothing to this one."""
+    differs = [
+        and_(jobs.c.kind == kind.name, jobs.c.plan_version != kind.plan_version)
+        for kind in backend.kinds.values()
+    ]
+    # A job that has not begun a stage has stored nothing.
+    begun = and_(jobs.c.root_id.in_(select(tasks.c.root_id)), jobs.c.stages_begun > 0)
+    outdated = select(jobs.c.root_id).where(begun, or_(*differs)).distinct()
+    with backend.database.read() as connection:
+        root_ids = connection.scalars(outdated).all()
+    for root_id in root_ids:
+        with job_tree(backend, root_id) as tree:
+            if tree.connection.scalar(outdated.filter_by(root_id=root_id)):  # or another came first
+                provenance = tree.connection.scalar(select(jobs.c.provenance).filter_by(id=root_id))
+                tree.restart(provenance=provenance | _software())

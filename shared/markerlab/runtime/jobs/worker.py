@@ -1,58 +1,48 @@
 """The slots of one process, woken through Dramatiq, and the sweep that makes up for lost calls."""
 
-import logging
 import threading
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from queue import SimpleQueue
+from queue import Empty, LifoQueue
 
 import dramatiq
 
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.jobs import leases
-from markerlab.runtime.jobs.nursery import Nursery
+from markerlab.runtime.housekeeping import repeating
+from markerlab.runtime.jobs import fork_server, leases
 from markerlab.runtime.jobs.slot import Slot
-
-logger = logging.getLogger(__name__)
+from markerlab.runtime.jobs.submission import restart_outdated
 
 _SWEEP_SECONDS = 1.0
 
 
 @contextmanager
-def running_worker(
-    backend: Backend, services: Collection[str], n_slots: int, nursery: Nursery
-) -> Iterator[None]:
+def running_worker(backend: Backend, services: Collection[str], n_slots: int) -> Iterator[None]:
     """On leaving, unfinished tasks are stopped and handed back at once."""
     if n_slots == 0:
         yield
         return
+    restart_outdated(backend)
     stopping = threading.Event()
-    slots = [Slot(backend, services, nursery, stopping) for _ in range(n_slots)]
-    idle: SimpleQueue[Slot] = SimpleQueue()
+    slots = [Slot(backend, services, stopping) for _ in range(n_slots)]
+    idle: LifoQueue[Slot] = LifoQueue()
     for slot in slots:
         idle.put(slot)
 
     def work() -> None:
         # The slot takes the best task of any service here, so a long job starves no other queue.
-        slot = idle.get()
         try:
-            slot.drain()
-        except Exception:  # or the in-memory broker would keep the message for ever
-            logger.exception("A slot was interrupted; its lease will lapse")
-        finally:
-            idle.put(slot)
+            slot = idle.get_nowait()
+        except Empty:
+            return
+        slot.drain()
+        idle.put(slot)
 
     def sweep() -> None:
-        while True:
-            try:
-                leases.free_lapsed(backend)
-                # Only for idle slots, or calls would pile up behind a long job.
-                for service, ready in leases.count_ready(backend, services).items():
-                    backend.queue.wake(service, min(ready, idle.qsize()))
-            except Exception:
-                logger.exception("The sweep failed")
-            if stopping.wait(_SWEEP_SECONDS):
-                return
+        leases.free_lapsed(backend)
+        for _ in range(min(leases.count_ready(backend, services), idle.qsize())):
+            threads.submit(work)
 
     broker = backend.queue.broker
     for service in services:
@@ -62,14 +52,16 @@ def running_worker(
         broker, queues=set(services), worker_threads=n_slots, worker_timeout=50
     )
     consumer.queue_prefetch = n_slots
-    sweeper = threading.Thread(target=sweep, name="sweep", daemon=True)
     consumer.start()
-    sweeper.start()
+    threads = ThreadPoolExecutor(n_slots)
     try:
-        yield
+        with repeating(sweep, _SWEEP_SECONDS):
+            yield
     finally:
         stopping.set()
-        sweeper.join()
+        if not any(slot.process for slot in slots):  # they may be waiting for the compiler
+            fork_server.stop()
         consumer.stop(timeout=10_000)
+        threads.shutdown()
         for slot in slots:
-            slot.close()
+            slot.kill_process()
