@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from markerlab.methods.preparation import Preparation
 from tests.support.cohorts import selection_of, simulated_frames, upload_frames
+from tests.support.preparation import Preparation
 from tests.support.requirements import real_cohort
 from tests.support.servers import embedded_server
 

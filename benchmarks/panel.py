@@ -12,8 +12,8 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 from benchmarks.harness import real_expression, spread, timed, warm_server
-from markerlab.methods.preparation import Preparation
 from tests.support.cohorts import OVERALL_SURVIVAL, STAGE_GROUP, TUMOURS, selection_of, upload_real
+from tests.support.preparation import Preparation
 
 GOLUB = {"type": "class", "column": "class", "positive": "AML"}
 TASKS = [

@@ -118,7 +118,7 @@ def test_an_imported_model_predicts_identically(embedded, lab, name):
 def test_a_damaged_model_file_is_refused(lab):
     api, model, *_ = lab
     exported = api.get(f"/v1/models/{model['id']}/export").content
-    short, newer = json.loads(exported), json.loads(exported) | {"format_version": 2}
+    short, newer = json.loads(exported), json.loads(exported) | {"format_version": 99}
     short["description"]["features"].pop()
     for content, cause in [
         (exported[:-9], "not valid JSON"),

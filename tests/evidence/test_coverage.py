@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from markerlab.methods.assessment.bootstrap import Bootstrap
-from markerlab.methods.assessment.metrics import metrics_for
 from markerlab.methods.folds import assign_folds
 from markerlab.methods.models.machines import svm_learner
 from markerlab.methods.models.predictors import fit, penalised
@@ -43,7 +42,7 @@ def one_cohort(outcome_name, n, effect, seed):
     estimates = bootstrap.estimates(bootstrap.draws([Predictions.from_folds(parts, folds)]))
 
     future, covered = fit_and_predict(values, outcome, own, new, seed), {}
-    for metric in metrics_for(outcome[new]):
+    for metric in outcome[new].metrics():
         [truth] = metric.value(metric.summation(future, new - n, np.ones((NEW_PATIENTS, 1))))
         estimate = estimates[metric.name]
         if estimate.value is not None and not np.isnan(truth):

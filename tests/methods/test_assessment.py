@@ -12,9 +12,9 @@ from statsmodels.stats.proportion import proportion_confint
 from markerlab.methods.assessment.bootstrap import Bootstrap
 from markerlab.methods.assessment.intervals import wilson_interval
 from markerlab.methods.assessment.stability import nogueira_index
-from markerlab.methods.assessment.survival_curves import LifeTable, compare_groups
-from markerlab.methods.concordance import Pairs
+from markerlab.methods.assessment.survival_curves import compare_groups
 from markerlab.methods.outcomes import Classes, Survival
+from markerlab.methods.outcomes.survival import LifeTable
 from markerlab.methods.predictions import Predictions
 from markerlab.methods.simulation import simulate
 
@@ -201,8 +201,10 @@ def test_nogueiras_index_is_fleiss_kappa():
 def test_weighted_pairs_count_as_repeated_samples_would(seed):
     rng = np.random.default_rng(seed)
     time, score, copies = rng.integers(4, size=(3, 30))  # so that there are many ties
-    pairs = Pairs.of(Survival(1.0 * time, rng.random(30) < 0.6))
+    pairs = Survival(1.0 * time, rng.random(30) < 0.6).pairs()
     rows = np.arange(30).repeat(copies)
-    expected = pairs[rows].count(1.0 * score[rows, None])
-    np.testing.assert_allclose(pairs.count_weighted(1.0 * score, 1.0 * copies[:, None]), expected)
-    assert pairs[rows].comparable() == expected[1, 0]
+    comparable = pairs[rows].comparable
+    concordant = pairs[rows].concordances(1.0 * score[rows, None]) * comparable
+    np.testing.assert_allclose(
+        pairs.count_weighted(1.0 * score, 1.0 * copies[:, None]), [concordant, [comparable]]
+    )

@@ -22,7 +22,6 @@ from markerlab.methods.models.scorers import Network
 from markerlab.methods.outcomes import Classes
 from markerlab.methods.simulation import simulate
 from markerlab.methods.svm.machine import FittedMachine, SVMSettings
-from markerlab.methods.svm.subsets import agreement_with
 from markerlab.methods.training import Training
 
 ANY_OUTCOME = ["panel", "svm", "ridge", "lasso"]
@@ -115,7 +114,7 @@ def test_the_autoencoder_is_sized_by_its_rule_and_its_gradient_is_right():
 def test_a_higher_score_means_larger_or_worse(name, outcome_name):
     outcome = getattr(COHORT, outcome_name)
     predictions = fitted(name, outcome).predictor.predict(UNSEEN)
-    assert agreement_with(outcome[NEW])(predictions.score[:, None]) > 0.78
+    assert outcome[NEW].agreement()(predictions.score[:, None]) > 0.78
     assert 0.35 < predictions.call.mean() < 0.6
     if outcome_name == "continuous":
         assert np.abs(predictions.score - outcome.values[NEW]).mean() < 10

@@ -3,7 +3,6 @@ import pytest
 
 from markerlab.methods.ibcga.selector import IBCGASelector
 from markerlab.methods.outcomes import Survival
-from markerlab.methods.preparation import Preparation
 from markerlab.methods.pso import PSOSelector
 from tests.support.cohorts import (
     PLANTED,
@@ -12,6 +11,7 @@ from tests.support.cohorts import (
     simulated_frames,
     upload_frames,
 )
+from tests.support.preparation import Preparation
 
 EXPRESSION, SAMPLES = simulated_frames()
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.assessment.intervals import wilson_interval
-from markerlab.methods.outcomes import Classes, Continuous, Outcome
+from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
 from markerlab.methods.predictions import Predictions
 
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
@@ -18,12 +18,21 @@ def diagnostic_tables(
     outcome: Outcome, class_names: Sequence[str], repeats: Sequence[Predictions], folds: Integers
 ) -> dict[str, pa.Table]:
     """Counts come from the first repeat, so that a sample counts once."""
+    match outcome:
+        case Classes():
+            return _class_tables(outcome, class_names, repeats, folds)
+        case Continuous():
+            actual, predicted = outcome.values, repeats[0].score
+            columns = {"actual": actual, "predicted": predicted, "residual": actual - predicted}
+            return {"residuals": pa.table(columns)}
+        case Survival():
+            return {}  # its tables are those of the risk groups
+
+
+def _class_tables(
+    outcome: Classes, class_names: Sequence[str], repeats: Sequence[Predictions], folds: Integers
+) -> dict[str, pa.Table]:
     first = repeats[0]
-    if isinstance(outcome, Continuous):
-        residuals = {"actual": outcome.values, "predicted": first.score}
-        return {"residuals": pa.table(residuals | {"residual": outcome.values - first.score})}
-    if not isinstance(outcome, Classes):
-        return {}
     k, names = len(class_names), np.array(class_names, object)
     codes = range(k) if k > 2 else [1]
     cells = np.bincount(outcome.codes * k + first.call, minlength=k * k)

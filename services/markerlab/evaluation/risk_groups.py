@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from markerlab.contracts.evaluations import Metric, RiskGroups
 from markerlab.methods.arrays import Flags, Integers
-from markerlab.methods.assessment.survival_curves import LifeTable, compare_groups
+from markerlab.methods.assessment.survival_curves import compare_groups
 from markerlab.methods.outcomes import Survival
+from markerlab.methods.outcomes.survival import LifeTable
 
 
 def compare_risk_groups(

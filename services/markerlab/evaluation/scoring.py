@@ -17,12 +17,12 @@ from markerlab.errors import UnusableData
 from markerlab.evaluation.fitting import LEARNERS, fit_model
 from markerlab.evaluation.splitting import Fold
 from markerlab.methods.arrays import Flags, Integers, Singles
-from markerlab.methods.assessment.metrics import point_values
 from markerlab.methods.filters import strengths, strongest
 from markerlab.methods.models.predictors import Fitted, constant, fit
 from markerlab.methods.predictions import Predictions
-from markerlab.methods.preparation import Preparation
 from markerlab.methods.training import Training
+from markerlab.preparation.pipeline import fit_preparation
+from markerlab.preparation.step import Measurements, Recipe
 from markerlab.runtime.jobs.context import TaskContext
 
 # Beside markers, covariates are scaled up, which cuts their penalty to a tenth: they were not
@@ -81,11 +81,11 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
         key=context.save_state(Predictions.stack(predictions)),
         n_features=[each.fitted.predictor.count_used(each.training) for each in contenders],
         train=[
-            point_values(outcome, each.fitted.predictor.predict(each.training.values), whole)
+            outcome.point_values(each.fitted.predictor.predict(each.training.values), whole)
             for each in models
         ],
         validation=[
-            point_values(outcome, each.fitted.validation, each.fitted.folds) for each in models
+            outcome.point_values(each.fitted.validation, each.fitted.folds) for each in models
         ],
     )
 
@@ -93,13 +93,11 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
 def _contenders(
     work: FoldWork, cohort: Cohort, prepared: Prepared, held_out: Flags
 ) -> Iterator[_Contender]:
-    options, training, unseen = work.spec.options, prepared.training, prepared.held_out
+    options, training = work.spec.options, prepared.training
 
     def on_features(model: ModelChoice, features: Integers) -> _Contender:
         fitted = fit_model(model, training, features, work.svm)
-        return _Contender(
-            fitted, training.with_features(features), unseen[:, training.columns(features)]
-        )
+        return _Contender(fitted, training.with_features(features), prepared.held_out_of(features))
 
     signature = prepared.numbers(work.signature)
     for model in options.models:
@@ -114,15 +112,20 @@ def _contenders(
             yield on_features(LinearModel(name="ridge") if model.name == "panel" else model, top)
         else:
             learner = constant if baseline == "no_features" else LEARNERS[baseline]
-            yield _Contender(fit(training, learner), training, unseen)
+            yield _Contender(fit(training, learner), training, prepared.held_out)
     if options.covariates:
-        design = covariate_matrix(cohort, options.covariates)
-        preparation = Preparation(max_missing=1, min_expressed=0)
-        seen = _COVARIATE_SCALE * preparation.fit_transform(design[~held_out])
-        new = _COVARIATE_SCALE * preparation.transform(design[held_out])
-        for markers in signature[:0], training.columns(signature):
-            values = np.hstack([seen, training.values[:, markers]])
-            both = Training.of(values, training.outcome, training.patients, training.seed)
-            yield _Contender(
-                fit(both, LEARNERS["ridge"]), both, np.hstack([new, unseen[:, markers]])
-            )
+        seen, new = _prepared_covariates(covariate_matrix(cohort, options.covariates), held_out)
+        with_signature = (
+            np.hstack([seen, training.with_features(signature).values]),
+            np.hstack([new, prepared.held_out_of(signature)]),
+        )
+        for values, unseen in (seen, new), with_signature:
+            own = Training.of(values, training.outcome, training.patients, training.seed)
+            yield _Contender(fit(own, LEARNERS["ridge"]), own, unseen)
+
+
+def _prepared_covariates(design: Singles, held_out: Flags) -> tuple[Singles, Singles]:
+    recipe = Recipe.plain(design.shape[1], max_missing=0.999999, min_expressed=0)
+    fitted = fit_preparation(Measurements(design[~held_out]), recipe)
+    new = fitted.preparation(Measurements(design[held_out]))
+    return _COVARIATE_SCALE * fitted.training.values, _COVARIATE_SCALE * new.values

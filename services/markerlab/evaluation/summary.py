@@ -29,7 +29,7 @@ from markerlab.evaluation.splitting import BOOTSTRAP, folded_cohort, stream
 from markerlab.evaluation.tables import metrics_of, predictions_table, stability_table
 from markerlab.methods.arrays import Integers
 from markerlab.methods.assessment.bootstrap import Bootstrap, OutOfFold
-from markerlab.methods.assessment.intervals import VARIANCE_INFLATION, Estimate, picking_inflation
+from markerlab.methods.assessment.intervals import Estimate, picking_inflation
 from markerlab.methods.assessment.stability import nogueira_index
 from markerlab.methods.outcomes import Survival
 from markerlab.methods.predictions import Predictions
@@ -148,10 +148,10 @@ def _describe(
     if not isinstance(cohort.outcome, Survival):
         return None, tables
     unit, high = (
-        getattr(spec.signature.request.outcome, "time_unit", None),
+        spec.signature.request.outcome.time_unit,
         contenders[best][0].call == 1,
     )
-    inflation = VARIANCE_INFLATION * picking_inflation(len(models))
+    inflation = cohort.outcome.variance_inflation * picking_inflation(len(models))
     groups, curves = compare_risk_groups(cohort.outcome, cohort.patients, high, unit, inflation)
     return groups, tables | curves
 

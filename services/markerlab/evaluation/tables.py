@@ -13,7 +13,7 @@ from markerlab.contracts.evaluations import Metric
 from markerlab.methods.arrays import Integers
 from markerlab.methods.assessment.bootstrap import OutOfFold
 from markerlab.methods.assessment.intervals import Estimate
-from markerlab.methods.outcomes import Classes, Survival
+from markerlab.methods.outcomes import Survival
 from markerlab.methods.predictions import Predictions
 
 
@@ -25,10 +25,8 @@ def predictions_table(cohort: Cohort, folds: Integers, model: OutOfFold) -> pa.T
                 "patient": cohort.patient_ids,
                 "repeat": np.full(len(fold_of), repeat),
                 "fold": fold_of + 1,
-                **prediction_columns(
-                    predictions, cohort.class_names, isinstance(cohort.outcome, Survival)
-                ),
-                **outcome_columns(cohort),
+                **prediction_columns(predictions, cohort.class_names, cohort.outcome.type),
+                **cohort.outcome.columns(cohort.class_names),
             }
         )
         for repeat, (fold_of, predictions) in enumerate(zip(folds, model, strict=True), 1)
@@ -36,10 +34,10 @@ def predictions_table(cohort: Cohort, folds: Integers, model: OutOfFold) -> pa.T
 
 
 def prediction_columns(
-    predictions: Predictions, class_names: Sequence[str], survival: bool
+    predictions: Predictions, class_names: Sequence[str], outcome_type: str
 ) -> dict[str, NDArray[Any]]:
     columns: dict[str, NDArray[Any]] = {"score": predictions.score}
-    if survival:
+    if outcome_type == Survival.type:
         columns["risk_group"] = np.where(predictions.call, "high", "low")
     if class_names:
         chances = zip(probability_columns(class_names), predictions.probability, strict=True)
@@ -53,15 +51,6 @@ def probability_columns(class_names: Sequence[str]) -> list[str | None]:
     if len(class_names) == 2:
         return [None, "probability"]
     return [f"probability_{name}" for name in class_names]
-
-
-def outcome_columns(cohort: Cohort) -> dict[str, NDArray[Any]]:
-    outcome = cohort.outcome
-    if isinstance(outcome, Classes):
-        return {"actual": np.array(cohort.class_names, object)[outcome.codes]}
-    if isinstance(outcome, Survival):
-        return {"time": outcome.time, "event": outcome.event}
-    return {"actual": outcome.values}
 
 
 def metrics_of(estimates: Mapping[str, Estimate]) -> dict[str, Metric]:

@@ -3,8 +3,9 @@
 import pyarrow as pa
 
 from markerlab.cohorts.cohort import Cohort, patients_of
-from markerlab.cohorts.samples import Texts, among
+from markerlab.cohorts.samples import among
 from markerlab.contracts.datasets import StoredDataset
+from markerlab.methods.arrays import Texts
 from markerlab.methods.selector import Table
 
 

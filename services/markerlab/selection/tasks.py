@@ -4,25 +4,24 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
 
-from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
-from markerlab.cohorts.samples import Texts
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CHOICE, Choice
 from markerlab.contracts.datasets import FEATURE_ID
 from markerlab.contracts.problems import listed
 from markerlab.contracts.selections import (
+    PREPARATION,
     MachineSettings,
     SelectedFeature,
     SelectionResult,
     SelectionSpec,
 )
+from markerlab.methods.arrays import Texts
 from markerlab.methods.selector import Step, Table
 from markerlab.methods.training import Training
 from markerlab.methods.warm_up import compile_kernels
 from markerlab.runtime.jobs.context import Finished, TaskContext
-from markerlab.selection.screens import summarise_screen
 from markerlab.selection.tables import excluded_table, named_table
 
 
@@ -32,6 +31,7 @@ class PreparedKeys(BaseModel):
     n_samples: int
     n_features: int
     reference_features: list[str]
+    sentences: list[str]
 
 
 class StateKey(BaseModel):
@@ -62,7 +62,7 @@ def prepare_cohort(spec: SelectionSpec, context: TaskContext) -> PreparedKeys:
         in_fold=spec.signature_only,
     )
     # Here, since the plan asks for the same steps but cannot refuse.
-    build_selector(spec.request).steps(len(prepared.training.values), len(prepared.feature_ids))
+    spec.request.selector().steps(len(prepared.training.values), len(prepared.feature_ids))
     features = pa.table(
         {
             FEATURE_ID: prepared.feature_ids,
@@ -77,31 +77,29 @@ def prepare_cohort(spec: SelectionSpec, context: TaskContext) -> PreparedKeys:
         features=context.save_table("features", features, context.scratch).key,
         n_samples=len(values),
         n_features=len(features),
-        reference_features=prepared.features.ids[prepared.preparation.reference_genes()].tolist(),
+        reference_features=prepared.fitted.reference_genes(),
+        sentences=prepared.fitted.sentences,
     )
 
 
 def steps_of(spec: SelectionSpec, prepared: PreparedKeys) -> list[Step]:
-    selector = build_selector(spec.request, spec.signature_only)
+    selector = spec.request.selector(spec.signature_only)
     return selector.steps(prepared.n_samples, prepared.n_features)
 
 
 def run_part(work: Part, context: TaskContext) -> StateKey:
     _, ids, training = _load(work, context)
-    selector = build_selector(work.spec.request, work.spec.signature_only, ids)
+    selector = work.spec.request.selector(work.spec.signature_only, ids)
     state = selector.run_part(training, work.step, work.part, _states(work, context))
     return StateKey(key=context.save_state(state), step=work.step)
 
 
 def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
     cohort, ids, training = _load(work, context)
-    selector = build_selector(work.spec.request, work.spec.signature_only, ids)
+    selector = work.spec.request.selector(work.spec.signature_only, ids)
     signature = selector.combine(training, _states(work, context))
-    screen, warnings = None, list[Notice]()
-    if "pairs" in signature.tables:
-        screen, warnings = summarise_screen(
-            signature.tables, signature.subsets_scored, work.spec.hindsight is not None
-        )
+    hindsight = work.spec.hindsight is not None
+    screen, warnings = work.spec.request.method.summarise(signature, hindsight)
     chosen: Table = {
         "feature": signature.features,
         "rank": np.arange(1, len(signature.features) + 1),
@@ -127,8 +125,9 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
         for name, columns in {"features": chosen, **signature.tables}.items()
     } | {"excluded": excluded_table(cohort, work.spec.dataset)}
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
+    artifacts = _choice(work.spec, result) | PREPARATION.entry(work.prepared.sentences)
     return Finished[SelectionResult](
-        result=result, tables=stored, artifacts=_artifacts(work.spec, result), warnings=warnings
+        result=result, tables=stored, artifacts=artifacts, warnings=warnings
     )
 
 
@@ -137,7 +136,7 @@ def _states(work: Part, context: TaskContext) -> list[object]:
     return [context.load_state(state.key, steps[state.step].state_type) for state in work.inputs]
 
 
-def _artifacts(spec: SelectionSpec, result: SelectionResult) -> dict[str, JsonValue]:
+def _choice(spec: SelectionSpec, result: SelectionResult) -> dict[str, JsonValue]:
     candidates = spec.request.candidates
     given = {*candidates.required, *spec.request.named_features()}
     chosen = [feature.id for feature in result.features if feature.id not in given]
@@ -172,8 +171,10 @@ def concatenate(blocks: Blocks, context: TaskContext) -> Finished[SelectionResul
         for name, finished in blocks.selections.items()
         for notice in finished.warnings
     ]
+    # Every block's selection had the same preparation.
+    artifacts = next(iter(blocks.selections.values())).artifacts | _choice(blocks.spec, result)
     return Finished[SelectionResult](
-        result=result, tables=tables, artifacts=_artifacts(blocks.spec, result), warnings=warnings
+        result=result, tables=tables, artifacts=artifacts, warnings=warnings
     )
 
 

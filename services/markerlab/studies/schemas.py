@@ -4,9 +4,10 @@ from pydantic import BaseModel, Field
 
 from markerlab.contracts.enrichments import EnrichmentOptions, NetworkOptions
 from markerlab.contracts.evaluations import EvaluationOptions, Metric
+from markerlab.contracts.methods import MethodChoice
 from markerlab.contracts.references import StoredReference
 from markerlab.contracts.rule_sets import RuleOptions
-from markerlab.contracts.selections import MethodChoice, SelectionRequest, SelectionSpec
+from markerlab.contracts.selections import SelectionRequest, SelectionSpec
 
 OptionalStep = Literal["model", "marker_statistics", "rule_set", "enrichment", "network"]
 

@@ -9,7 +9,6 @@ from markerlab.contracts.base import seed_or_random
 from markerlab.contracts.enrichments import EnrichmentSpec, NetworkSpec
 from markerlab.contracts.evaluations import (
     EvaluationOptions,
-    EvaluationResult,
     EvaluationSpec,
     SignatureSpec,
 )
@@ -17,15 +16,15 @@ from markerlab.contracts.marker_statistics import MarkerOptions, MarkerStatistic
 from markerlab.contracts.models import Freezing, ModelSpec
 from markerlab.contracts.references import NAME_TYPES, StoredReference
 from markerlab.contracts.rule_sets import RuleSetSpec
-from markerlab.contracts.selections import SelectionRequest, SelectionResult
+from markerlab.contracts.selections import SelectionRequest
 from markerlab.references.loaded import loaded_references
 from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind
-from markerlab.runtime.jobs.plans import EndedStep, Plan, StepJob, run_steps, run_tasks
+from markerlab.runtime.jobs.plans import Plan, StepJob, run_steps, run_tasks
 from markerlab.runtime.jobs.submission import versions
 from markerlab.studies.report import tasks
-from markerlab.studies.report.findings import Findings
+from markerlab.studies.report.findings import Evaluated, Findings, Selected
 from markerlab.studies.schemas import Arm, StudyRequest, StudyResult, StudySpec
 
 _REPORT_SECONDS = 10
@@ -101,7 +100,8 @@ def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
         StepJob("selection", arm.selection, arm.selection.request.model_dump(mode="json"))
         for arm in spec.arms
     ]
-    selections = yield from run_steps("selecting", selecting, later=n + 7)
+    ended = yield from run_steps("selecting", selecting, later=n + 7)
+    selections = [Selected(**dict(each)) for each in ended]
     specs = [
         _evaluation(arm, selection) for arm, selection in zip(spec.arms, selections, strict=True)
     ]
@@ -113,11 +113,11 @@ def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
         step for step in _interpretations(spec, selections[0]) if step.kind not in spec.skipped
     ]
     ended = yield from run_steps("evaluating and interpreting", evaluating + others, later=3)
-    evaluations, rest = ended[:n], ended[n:]
+    evaluations, rest = [Evaluated(**dict(each)) for each in ended[:n]], ended[n:]
     if "model" not in spec.skipped:
         work = Freezing.of(
             specs[0],
-            EvaluationResult(**evaluations[0].result),
+            evaluations[0].result,
             evaluations[0].tables["predictions"].key,
         )
         freezing = StepJob(
@@ -132,28 +132,24 @@ def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
 
 
 def _step(
-    kind: str, spec: BaseModel, options: BaseModel, selection: EndedStep, **more: JsonValue
+    kind: str, spec: BaseModel, options: BaseModel, selection: Selected, **more: JsonValue
 ) -> StepJob:
     """With the request that would have made the same job."""
     request = {"selection_id": selection.id, **options.model_dump(mode="json"), **more}
     return StepJob(kind, spec, request, optional=kind != "evaluation")
 
 
-def _evaluation(arm: Arm, selection: EndedStep) -> EvaluationSpec:
+def _evaluation(arm: Arm, selection: Selected) -> EvaluationSpec:
     """Folds depend on the cohort and the seed alone, so every arm gets the same."""
     return EvaluationSpec(
-        signature=SignatureSpec.of(arm.selection, SelectionResult(**selection.result)),
+        signature=SignatureSpec.of(arm.selection, selection.result),
         options=arm.evaluation,
         seed=arm.selection.seed,
     )
 
 
-def _interpretations(spec: StudySpec, selection: EndedStep) -> list[StepJob]:
-    request, own, selected = (
-        spec.request,
-        spec.arms[0].selection,
-        SelectionResult(**selection.result),
-    )
+def _interpretations(spec: StudySpec, selection: Selected) -> list[StepJob]:
+    request, own, selected = spec.request, spec.arms[0].selection, selection.result
     features, seed, markers = [each.id for each in selected.features], own.seed, MarkerOptions()
     subject = {"features": features, "selection": own, "references": spec.references}
     rules = RuleSetSpec(options=request.rules, selection=own, selected=selected, seed=seed)

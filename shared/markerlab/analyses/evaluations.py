@@ -1,11 +1,10 @@
 """The outer folds and the models of an evaluation, and all that can be checked of them at once."""
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort
 from markerlab.cohorts.covariates import covariate_matrix
-from markerlab.cohorts.outcomes import outcome_columns
 from markerlab.cohorts.samples import MISSING
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest
@@ -13,9 +12,7 @@ from markerlab.contracts.evaluations import (
     DEFAULT_FOLDS,
     Classifier,
     EvaluationOptions,
-    LinearModel,
     ModelChoice,
-    PanelModel,
     SVMModel,
     Validation,
 )
@@ -24,21 +21,11 @@ from markerlab.contracts.selections import SelectionRequest
 from markerlab.methods.arrays import Integers
 from markerlab.methods.assessment.confounding import batch_effect
 from markerlab.methods.folds import assign_folds
-from markerlab.methods.outcomes import one_against_rest
+from markerlab.methods.outcomes import OUTCOME_TYPES, Classes
 from markerlab.methods.svm.subsets import check_searchable
 
 _MOST_FOLDS = 50
-_RIDGE_MODELS = {
-    "class": LinearModel(name="logistic"),
-    "continuous": LinearModel(name="ridge"),
-    "survival": LinearModel(name="cox"),
-}
-_OWN_MODELS: dict[str, ModelChoice] = {
-    "panel": PanelModel(name="panel"),
-    "pso": SVMModel(name="svm"),
-    "ibcga": SVMModel(name="svm"),
-    "jcd": Classifier(name="lda"),
-}
+_MODEL = TypeAdapter[ModelChoice](ModelChoice)
 _SECONDS_PER_CELL = 2e-7  # for one fold's preparation and baselines
 _SECONDS_PER_FIT = {"random_forest": 4.0, "xgboost": 1.0, "autoencoder": 1.0}
 
@@ -60,8 +47,8 @@ def check_evaluation(
     validation = validation.model_copy(update={"folds": _count_folds(cohort, validation)})
     models = _choose_models(options.models, request)
     if any(isinstance(model, SVMModel) for model in models):
-        check_searchable(one_against_rest(cohort.outcome)[0])
-    if own := sorted(set(options.covariates) & set(outcome_columns(request.outcome))):
+        check_searchable(cohort.outcome.heads()[0])
+    if own := sorted(set(options.covariates) & set(request.outcome.columns)):
         detail = f"{listed(own)} is the outcome, so it cannot be a covariate."
         raise Refusal("unusable_covariate", detail)
     if validation.fold_column in options.covariates:
@@ -78,7 +65,7 @@ def check_evaluation(
     per_fold = _SECONDS_PER_CELL * len(cohort.rows) * n_features
     per_fold += sum(_SECONDS_PER_FIT.get(model.name, 0.05) for model in models)
     if isinstance(request, SelectionRequest):
-        selector = build_selector(request, signature_only=True)
+        selector = request.selector(signature_only=True)
         for fold in np.unique(folds):
             selector.check(cohort.outcome[folds[0] != fold], n_features, 0)
         per_fold += selector.cpu_seconds(cohort.outcome, n_features)
@@ -126,17 +113,17 @@ def _check_fold_column(cohort: Cohort, column: str, validation: Validation) -> i
 
 
 def _choose_models(asked: list[ModelChoice], request: CohortRequest) -> list[ModelChoice]:
-    outcome_type = request.outcome.type
-    ridge = _RIDGE_MODELS[outcome_type]
+    outcome = OUTCOME_TYPES[request.outcome.type]
+    other_ridges = {each.ridge_model for each in OUTCOME_TYPES.values()} - {outcome.ridge_model}
     for model in asked:
-        other_ridge = model in _RIDGE_MODELS.values() and model != ridge
-        if other_ridge or (isinstance(model, Classifier) and outcome_type != "class"):
-            detail = f"The model '{model.name}' does not fit a {outcome_type} outcome"
-            raise Refusal("unsuitable_model", f"{detail}; use '{ridge.name}'.")
-    method = request.method.name if isinstance(request, SelectionRequest) else "none"
-    if request.tissues and outcome_type == "class":
-        method = "jcd"
-    return asked or [_OWN_MODELS.get(method, ridge)]
+        if model.name in other_ridges or (isinstance(model, Classifier) and outcome is not Classes):
+            detail = f"The model '{model.name}' does not fit a {outcome.type} outcome"
+            raise Refusal("unsuitable_model", f"{detail}; use '{outcome.ridge_model}'.")
+    if isinstance(request, SelectionRequest):
+        name = request.method.default_model
+    else:  # a fixed panel
+        name = "lda" if request.tissues and outcome is Classes else None
+    return asked or [_MODEL.validate_python({"name": name or outcome.ridge_model})]
 
 
 def batch_warning(cohort: Cohort, column: str | None) -> Notice | None:

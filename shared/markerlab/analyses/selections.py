@@ -1,14 +1,13 @@
 """Checking a selection's request, and filling in its defaults."""
 
 from markerlab.analyses.hindsight import find_hindsight
-from markerlab.analyses.selectors import build_selector, with_defaults
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.tissues import refuse_replicates
 from markerlab.contracts.base import seed_or_random
 from markerlab.contracts.datasets import MANIFEST
-from markerlab.contracts.problems import Refusal, listed
-from markerlab.contracts.selections import JCDMethod, SelectionRequest, SelectionSpec
+from markerlab.contracts.problems import Refusal
+from markerlab.contracts.selections import SelectionRequest, SelectionSpec
 from markerlab.runtime.jobs.inputs import Inputs
 
 
@@ -18,22 +17,25 @@ def specify_selection(
     """With its cohort, and a forecast of the CPU seconds."""
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     seed = seed_or_random(request.seed)
-    request = with_defaults(request.model_copy(update={"seed": seed}))
-    if request.tissues and request.method.name != "jcd":
+    request = request.model_copy(update={"seed": seed}).with_defaults()
+    request.method.check()
+    if request.tissues and not request.method.pairs_tissues:
         raise Refusal(
             "unsuitable_method",
-            "Only the method 'jcd' pairs 'tissues'. For another, choose one tissue with 'where'.",
+            f"The method '{request.method.name}' does not pair 'tissues'. Choose one tissue with "
+            "'where'.",
         )
     cohort = load_cohort(inputs.storage, dataset, request)
     features = load_features(inputs.storage, dataset, request)
     n_candidates = int((features.candidates | features.required).sum())
-    selector = build_selector(request)
+    selector = request.selector()
     cohort.require_folds(
         selector.folds, "Use more samples, or fewer 'folds' if the method has them."
     )
     selector.check(cohort.outcome, n_candidates, int(features.required.sum()))
-    if isinstance(request.method, JCDMethod):
-        _check_screenable(request.method, cohort)
+    if request.method.one_sample_per_patient:
+        rule = f"The method '{request.method.name}' takes one sample"
+        refuse_replicates(cohort.sample_ids, cohort.patient_ids, rule)
     seconds = selector.cpu_seconds(cohort.outcome, n_candidates)
     hindsight = find_hindsight(request, dataset, cohort, inputs)
     spec = SelectionSpec(request=request, dataset=dataset, seed=seed, hindsight=hindsight)
@@ -52,10 +54,3 @@ def by_block(spec: SelectionSpec) -> dict[str, SelectionSpec]:
         request = spec.request.model_copy(update={"candidates": own})
         specs[name] = spec.model_copy(update={"request": request})
     return specs
-
-
-def _check_screenable(method: JCDMethod, cohort: Cohort) -> None:
-    if alone := [first for first, second in method.pairs or [] if first == second]:
-        raise Refusal("conflicting_candidates", f"'pairs' pairs {listed(alone)} with itself.")
-    # Splits and permutations move single rows, so two rows of one patient would leak.
-    refuse_replicates(cohort.sample_ids, cohort.patient_ids, "one sample")

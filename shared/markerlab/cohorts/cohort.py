@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from markerlab.cohorts.outcomes import exclude_unlabelled, read_outcome
-from markerlab.cohorts.samples import MISSING, Samples, Texts, among
+from markerlab.cohorts.samples import MISSING, Samples, among
 from markerlab.cohorts.tissues import pair_controls, refuse_mixed_tissues, set_controls_aside
 from markerlab.contracts.cohorts import (
     CohortRequest,
@@ -19,9 +19,9 @@ from markerlab.contracts.cohorts import (
 )
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.methods.arrays import Integers
+from markerlab.methods.arrays import Integers, Texts
 from markerlab.methods.folds import shuffle_patients
-from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
+from markerlab.methods.outcomes import Outcome
 from markerlab.runtime.storage import Storage
 
 
@@ -58,12 +58,9 @@ class Cohort(Members):
 
     def scarcest(self) -> int:
         """As the outcome's, but 0 if the samples or a whole class have gone."""
-        outcome = self.outcome
-        if not len(outcome) or (
-            isinstance(outcome, Classes) and outcome.n_classes < len(self.class_names)
-        ):
+        if not len(self.outcome) or len(self.outcome.class_sizes()) < len(self.class_names):
             return 0
-        return outcome.scarcest(self.patients)
+        return self.outcome.scarcest(self.patients)
 
     def shuffled(self, shuffle: Shuffle | None) -> Self:
         if shuffle is None:
@@ -87,36 +84,19 @@ class Cohort(Members):
         )
 
     def summary(self) -> CohortSummary:
-        outcome = self.outcome
-        counts = np.bincount(outcome.codes).tolist() if isinstance(outcome, Classes) else []
+        counts = self.outcome.class_sizes().tolist()
         return CohortSummary(
             n_samples=len(self.rows),
             n_patients=self.patients.max() + 1,
             n_excluded=len(self.table.excluded),
             classes=dict(zip(self.class_names, counts, strict=True)) or None,
-            n_events=outcome.event.sum() if isinstance(outcome, Survival) else None,
+            n_events=self.outcome.n_events(),
         )
 
     def require_folds(self, n_folds: int, cure: str) -> None:
-        outcome, n_patients = self.outcome, self.patients.max() + 1
-        most = self.scarcest()
-        if most >= n_folds:
-            return
-        ending = f"too few for {n_folds} folds. {cure}"
-        if isinstance(outcome, Continuous):
-            raise Refusal("too_few_patients", f"The cohort has {n_patients} patients: {ending}")
-        if isinstance(outcome, Survival):
-            events = len(np.unique(self.patients[outcome.event]))
-            raise Refusal(
-                "too_few_events", f"{events} of {n_patients} patients had an event: {ending}"
-            )
-        small = [
-            name
-            for code, name in enumerate(self.class_names)
-            if len(np.unique(self.patients[outcome.codes == code])) == most
-        ]
-        detail = f"The class {listed(small[:1])} has only {most} of the patients: {ending}"
-        raise Refusal("class_too_small", detail)
+        if self.scarcest() < n_folds:
+            code, shortage = self.outcome.shortage(self.patients, self.class_names)
+            raise Refusal(code, f"{shortage}: too few for {n_folds} folds. {cure}")
 
 
 def load_members(

@@ -1,33 +1,22 @@
 """A cohort's expression values, and their preparation."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from markerlab.cohorts.cohort import Cohort
-from markerlab.cohorts.samples import Texts, among
+from markerlab.cohorts.cohort import Cohort, Members
+from markerlab.cohorts.samples import among
 from markerlab.contracts.cohorts import CohortRequest, FixedPanel
 from markerlab.contracts.datasets import FEATURE_ID, StoredDataset
 from markerlab.contracts.problems import Refusal, choices, listed
-from markerlab.methods.arrays import Flags, Integers, Singles
-from markerlab.methods.normalisation import log_levels
-from markerlab.methods.preparation import Preparation
+from markerlab.methods.arrays import Flags, Integers, Singles, Texts
 from markerlab.methods.training import Training, side_by_side
+from markerlab.preparation.normalisers import log_levels
+from markerlab.preparation.pipeline import FittedPreparation, fit_preparation
+from markerlab.preparation.step import Features, Measurements, Recipe, Step
 from markerlab.runtime.storage import Storage
-
-
-@dataclass(frozen=True)
-class Features:
-    """In order of id, so that ties break by id whatever the order of the file."""
-
-    rows: Integers  # of the matrix
-    ids: Texts
-    candidates: Flags
-    required: Flags
-    named: Flags  # by the method, or as a fixed panel
-    references: Flags
-    blocks: Integers
 
 
 def feature_ids(storage: Storage, dataset: StoredDataset) -> Texts:
@@ -40,6 +29,7 @@ def block_of_rows(dataset: StoredDataset) -> Integers:
 
 
 def load_features(storage: Storage, dataset: StoredDataset, request: CohortRequest) -> Features:
+    """In order of id, so that ties break by id whatever the order of the file."""
     choice, named = request.candidates, request.named_features()
     references, stored = request.preparation.reference_features, feature_ids(storage, dataset)
     rows = np.argsort(stored)
@@ -65,20 +55,97 @@ def load_features(storage: Storage, dataset: StoredDataset, request: CohortReque
     if not (candidates & ~required).any():
         raise Refusal("no_candidates", "'candidates' leaves no feature to choose from.")
     return Features(
-        rows, ids, candidates, required, among(ids, named), among(ids, references), blocks
+        rows, ids, blocks, candidates, required, among(ids, named), among(ids, references)
     )
+
+
+def measurements(
+    matrix: Singles, features: Integers, members: Members, chosen: Flags | slice = slice(None)
+) -> Measurements:
+    """A row for each sample, one tissue after the other, so that both stay on one scale."""
+    samples = members.tissue_rows[:, chosen].ravel()
+    if 2 * len(features) < len(matrix):
+        values = matrix[features].take(samples, axis=1)
+    else:  # either is several times as fast as indexing both axes at once
+        values = matrix.take(samples, axis=1)[features]
+    return Measurements(values.T, lambda column: members.table.levels(column)[samples])
+
+
+def fit_on_cohort(
+    storage: Storage,
+    dataset: StoredDataset,
+    request: CohortRequest,
+    cohort: Cohort,
+    chosen: Flags | slice = slice(None),
+    until: type[Step] | None = None,
+    in_fold: bool = False,
+) -> FittedPreparation:
+    """`in_fold`, a given feature may have lost its few distinct values, and is then dropped."""
+    features, matrix = load_features(storage, dataset, request), storage.read_array(dataset.matrix)
+    _require_references(matrix, dataset, features, cohort)
+    recipe = Recipe(features, dataset.blocks, request.preparation)
+    fitted = fit_preparation(measurements(matrix, features.rows, cohort, chosen), recipe, until)
+    if not in_fold:
+        needed = features.ids[features.required | features.named]
+    elif isinstance(request, FixedPanel) and fitted.features.named.any():
+        needed = features.ids[:0]
+    else:
+        needed = features.ids[features.named]
+    if len(needed) and (lost := sorted(set(needed) - set(fitted.features.ids))):
+        detail = f"The features {listed(lost)} are constant or missing in the training samples."
+        raise Refusal("unusable_feature", f"{detail} Leave them out of the request.")
+    return fitted
 
 
 @dataclass(frozen=True)
 class Prepared:
-    feature_ids: Texts
+    fitted: FittedPreparation
     training: Training
-    held_out: Singles
-    features: Features  # all of them, kept or not: the columns that `preparation` takes
-    preparation: Preparation
+    unseen: Measurements  # the held-out samples, as measured
+
+    @property
+    def feature_ids(self) -> Texts:
+        return self.fitted.features.ids
 
     def numbers(self, ids: Sequence[str]) -> Integers:
         return np.flatnonzero(among(self.feature_ids, ids))
+
+    @cached_property
+    def held_out(self) -> Singles:
+        """For a model of all the features."""
+        return side_by_side(self.fitted.preparation(self.unseen).values, self.training.n_tissues)
+
+    def held_out_of(self, features: Integers) -> Singles:
+        """As a model frozen on these features would prepare them."""
+        preparation, inputs = self.fitted.preparation.restrict(features)
+        own = preparation(replace(self.unseen, values=self.unseen.values[:, inputs]))
+        return side_by_side(own.values, self.training.n_tissues)
+
+
+def prepare(
+    storage: Storage,
+    dataset: StoredDataset,
+    request: CohortRequest,
+    cohort: Cohort,
+    seed: int,
+    held_out: Flags | None = None,
+    in_fold: bool = False,
+) -> Prepared:
+    """Fit the preparation on the samples that are not `held_out`."""
+    chosen = np.ones(len(cohort.rows), np.bool_) if held_out is None else ~held_out
+    fitted = fit_on_cohort(storage, dataset, request, cohort, chosen, in_fold=in_fold)
+    n_tissues = len(cohort.tissue_rows)
+    training = Training(
+        side_by_side(fitted.training.values, n_tissues),
+        cohort.outcome[chosen],
+        cohort.patients[chosen],
+        fitted.features.required,
+        seed,
+        n_tissues,
+        1 - fitted.training.imputed.mean(axis=0),
+    )
+    unseen = measurements(storage.read_array(dataset.matrix), fitted.inputs.rows, cohort, ~chosen)
+    return Prepared(fitted, training, unseen)
 
 
 def _require_references(
@@ -95,58 +162,3 @@ def _require_references(
                 f"the samples {listed(cohort.table.ids[samples[unseen]])}. Leave them out with "
                 "'exclude_samples', or choose other references.",
             )
-
-
-def prepare(
-    storage: Storage,
-    dataset: StoredDataset,
-    request: CohortRequest,
-    cohort: Cohort,
-    seed: int,
-    held_out: Flags | None = None,
-    in_fold: bool = False,
-) -> Prepared:
-    """Fit the preparation on the samples that are not `held_out`, and apply it to both.
-
-    `in_fold`, a given feature may have lost its few distinct values, and is then dropped.
-    """
-    features = load_features(storage, dataset, request)
-    matrix = storage.read_array(dataset.matrix)
-    _require_references(matrix, dataset, features, cohort)
-    fitted = np.ones(len(cohort.rows), np.bool_) if held_out is None else ~held_out
-    preparation = Preparation(
-        [block.unit for block in dataset.blocks],
-        **request.preparation.model_dump(exclude={"reference_features"}, exclude_none=True),
-        candidates=features.candidates,
-        required=features.required | features.named,
-        blocks=features.blocks,
-        references=features.references,
-    )
-    n_tissues = len(cohort.tissue_rows)
-
-    def transformed(transform: Callable[[Singles], Singles], rows: Flags) -> Singles:
-        """The tissues are prepared together, so that they stay on one scale."""
-        # Several times as fast as indexing both axes at once.
-        measured = matrix.take(cohort.tissue_rows[:, rows].ravel(), axis=1)[features.rows]
-        return side_by_side(transform(measured.T), n_tissues)
-
-    values = transformed(preparation.fit_transform, fitted)
-    kept = preparation.kept_
-    needed = features.required | features.named
-    if in_fold:
-        spare = isinstance(request, FixedPanel) and features.named[kept].any()
-        needed = features.named & (not spare)
-    if lost := sorted(set(features.ids[needed]) - set(features.ids[kept])):
-        detail = f"The features {listed(lost)} are constant or missing in the training samples."
-        raise Refusal("unusable_feature", f"{detail} Leave them out of the request.")
-    training = Training(
-        values,
-        cohort.outcome[fitted],
-        cohort.patients[fitted],
-        features.required[kept],
-        seed,
-        n_tissues,
-        preparation.completeness_,
-    )
-    rest = transformed(preparation.transform, ~fitted)
-    return Prepared(features.ids[kept], training, rest, features, preparation)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from markerlab.cohorts.cohort import Cohort
-from markerlab.cohorts.features import prepare
-from markerlab.cohorts.samples import Texts
+from markerlab.cohorts.features import fit_on_cohort
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.datasets import StoredDataset
-from markerlab.methods.arrays import Flags, Floats, Integers, Singles
+from markerlab.methods.arrays import Flags, Floats, Integers, Singles, Texts
+from markerlab.preparation.scale import Scale
 from markerlab.runtime.storage import Storage
 
 
@@ -34,15 +34,7 @@ def load_log_values(
     storage: Storage, dataset: StoredDataset, request: CohortRequest, cohort: Cohort
 ) -> LogValues:
     """Of the features that preparation keeps."""
-    cheapest = request.preparation.model_copy(update={"imputation": "median"})  # and unused
-    request = request.model_copy(update={"preparation": cheapest})
-    prepared = prepare(storage, dataset, request, cohort, seed=0)
-    features, kept = prepared.features, prepared.preparation.kept_
-    cells = np.ix_(features.rows, cohort.tissue_rows.ravel())
-    values = prepared.preparation.to_log_scale(storage.read_array(dataset.matrix)[cells].T)
+    fitted = fit_on_cohort(storage, dataset, request, cohort, until=Scale)
     logged = np.array([block.unit in ("counts", "linear") for block in dataset.blocks])
-    return LogValues(
-        prepared.feature_ids,
-        values[:, kept].reshape(*cohort.tissue_rows.shape, -1),
-        logged[features.blocks[kept]],
-    )
+    values = fitted.training.values.reshape(*cohort.tissue_rows.shape, -1)
+    return LogValues(fitted.features.ids, values, logged[fitted.features.blocks])

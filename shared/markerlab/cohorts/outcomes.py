@@ -20,29 +20,30 @@ NO_OUTCOME = "no outcome"
 _SUGGESTS_NO_EVENT = re.compile("cens|alive|living|surviv(ed|or)|^survival$|free$", re.IGNORECASE)
 
 
-def outcome_columns(choice: OutcomeChoice) -> list[str]:
-    if isinstance(choice, SurvivalOutcome):
-        return [choice.time_column, choice.event_column]
-    return [choice.column]
-
-
 def exclude_unlabelled(samples: Samples, choice: OutcomeChoice) -> None:
-    for column in outcome_columns(choice):
+    for column in choice.columns:
         samples.exclude(samples.levels(column) == MISSING, f"{NO_OUTCOME} in {listed([column])}")
-    if not isinstance(choice, ContinuousOutcome):
-        column = outcome_columns(choice)[-1]
-        if isinstance(choice, ClassOutcome) and not choice.groups:
-            samples.require_levels(column, choice.exclude)  # or a slip would leave a class in
-        samples.exclude(samples.having(column, choice.exclude), "in the outcome's 'exclude'")
+    match choice:
+        case ContinuousOutcome():
+            return
+        case ClassOutcome():
+            if not choice.groups:  # or a slip would leave a class in
+                samples.require_levels(choice.column, choice.exclude)
+            unwanted = samples.having(choice.column, choice.exclude)
+        case SurvivalOutcome():
+            unwanted = samples.having(choice.event_column, choice.exclude)
+    samples.exclude(unwanted, "in the outcome's 'exclude'")
 
 
 def read_outcome(samples: Samples, choice: OutcomeChoice) -> tuple[Outcome, list[str]]:
     """The outcome of every sample, meaningful for those kept, and the class names by code."""
-    if isinstance(choice, ContinuousOutcome):
-        return Continuous(_varying_numbers(samples, choice.column)), []
-    if isinstance(choice, ClassOutcome):
-        return _read_classes(samples, choice)
-    return _read_survival(samples, choice), []
+    match choice:
+        case ClassOutcome():
+            return _read_classes(samples, choice)
+        case ContinuousOutcome():
+            return Continuous(_varying_numbers(samples, choice.column)), []
+        case SurvivalOutcome():
+            return _read_survival(samples, choice), []
 
 
 def _varying_numbers(samples: Samples, column: str) -> Floats:

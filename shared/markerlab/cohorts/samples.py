@@ -5,13 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from markerlab.contracts.datasets import SAMPLE_ID, level_text
 from markerlab.contracts.problems import Refusal, choices, listed
-from markerlab.methods.arrays import Flags, Floats
+from markerlab.methods.arrays import Flags, Floats, Texts
 
-Texts = NDArray[np.object_]
 MISSING = ""
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 
 import numpy as np
 
-from markerlab.cohorts.samples import Samples, Texts, among
+from markerlab.cohorts.samples import Samples, among
 from markerlab.contracts.cohorts import CohortRequest, Tissues
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.methods.arrays import Flags, Integers
+from markerlab.methods.arrays import Flags, Integers, Texts
 from markerlab.methods.outcomes import Classes, Outcome
 
 NO_PARTNER = "its patient has no usable sample of the other tissue"
@@ -49,18 +49,20 @@ def pair_controls(samples: Samples, controls: Flags, patients: Texts) -> Integer
     samples.excluded |= dict.fromkeys(samples.ids[controls & ~complete], NO_PARTNER)
     samples.exclude(~complete, NO_PARTNER)
     for tissue in samples.kept, controls & complete:
-        refuse_replicates(samples.ids[tissue], patients[tissue], "one sample of each tissue")
+        refuse_replicates(
+            samples.ids[tissue], patients[tissue], "Pairing takes one sample of each tissue"
+        )
     row_of = dict(zip(patients[controls], np.flatnonzero(controls), strict=True))
     return np.array([row_of.get(patient, -1) for patient in patients])
 
 
-def refuse_replicates(sample_ids: Texts, patients: Texts, allowed: str) -> None:
+def refuse_replicates(sample_ids: Texts, patients: Texts, rule: str) -> None:
     if repeated := [patient for patient, count in Counter(patients).items() if count > 1]:
         rows = np.flatnonzero(among(patients, repeated))
         rows = rows[np.argsort(patients[rows], kind="stable")]
         raise Refusal(
             "repeated_patient",
-            f"JCD takes {allowed} from a patient, but there are more for "
+            f"{rule} from a patient, but there are more for "
             f"{listed(sorted(repeated))}: the samples "
             f"{listed(sample_ids[rows], 20)}. Choose among them with 'exclude_samples'.",
         )

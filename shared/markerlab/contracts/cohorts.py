@@ -1,26 +1,50 @@
 """Which samples and features an analysis uses, and what it predicts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Level, Name, Strict, Text
+from markerlab.contracts.problems import joined
 
 Levels = Annotated[list[Level], Field(min_length=1)]
 
 
-class ClassOutcome(Strict):
-    type: Literal["class"]
+class CohortSummary(BaseModel):
+    n_samples: int = Field(description="With paired tissues, a patient's two samples count as one.")
+    n_patients: int
+    n_excluded: int
+    classes: dict[str, int] | None = Field(description="Samples in each class.")
+    n_events: int | None
+
+
+class _OneColumn(Strict):
     column: Text
+
+    time_unit: ClassVar[None] = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+
+class ClassOutcome(_OneColumn):
+    type: Literal["class"]
     positive: Level | None = Field(None, description="Required when there are two classes.")
     groups: dict[Name, Levels] = Field({}, description="Classes made by merging levels.")
     exclude: list[Level] = Field([], description="Levels whose samples are left out.")
 
+    def in_words(self, cohort: CohortSummary) -> str:
+        counts = [f"{count} {name}" for name, count in (cohort.classes or {}).items()]
+        return f"{self.column} ({joined(counts)})"
 
-class ContinuousOutcome(Strict):
+
+class ContinuousOutcome(_OneColumn):
     type: Literal["continuous"]
-    column: Text
+
+    def in_words(self, cohort: CohortSummary) -> str:
+        return self.column
 
 
 class SurvivalOutcome(Strict):
@@ -31,6 +55,13 @@ class SurvivalOutcome(Strict):
     event_values: list[Level] = Field([], description="Required unless 0/1 or true/false.")
     censored_values: list[Level] = Field([], description="Required unless 0/1 or true/false.")
     exclude: list[Level] = Field([], description="Event values whose samples are left out.")
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.time_column, self.event_column]
+
+    def in_words(self, cohort: CohortSummary) -> str:
+        return f"survival ({self.time_column}; {cohort.n_events} events)"
 
 
 OutcomeChoice = Annotated[
@@ -121,11 +152,3 @@ class Shuffle(BaseModel):
 
     seed: int
     within: str | None = None  # a column
-
-
-class CohortSummary(BaseModel):
-    n_samples: int = Field(description="With paired tissues, a patient's two samples count as one.")
-    n_patients: int
-    n_excluded: int
-    classes: dict[str, int] | None = Field(description="Samples in each class.")
-    n_events: int | None

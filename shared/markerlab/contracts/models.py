@@ -1,6 +1,6 @@
-"""Frozen models: their requests, and the one JSON file in which they are stored and exported."""
+"""Frozen models, which a study also asks for."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -88,28 +88,6 @@ class ModelResult(BaseModel):
     performance: Performance
 
 
-class Array(Strict):
-    type: Literal["float32", "float64", "int64"]
-    shape: list[Annotated[int, Field(ge=0)]] = Field(max_length=2)
-    values: list[float | None]
-
-
-Arrays = dict[str, Array]
-
-
-class FrozenBlock(Strict):
-    name: Text
-    unit: Unit
-    references: list[Text]
-    levels: list[float]
-    by_reference_genes: bool
-
-
-class FrozenHead(Strict):
-    kind: Literal["linear", "radial_basis", "neighbours", "gaussians", "trees", "network"]
-    arrays: Arrays
-
-
 class Fingerprints(Strict):
     """Salted hashes of the training patients' samples."""
 
@@ -117,20 +95,3 @@ class Fingerprints(Strict):
     probes: list[Text] = Field(max_length=200)
     markers: list[Text]
     prints: list[Text]
-
-
-class ModelFile(Strict):
-    format: Literal["markerlab-model"]
-    format_version: Literal[1]
-    description: ModelResult
-    blocks: list[FrozenBlock]
-    standardiser: Arrays
-    heads: list[FrozenHead] = Field(min_length=1)
-    decision: Arrays
-    recalibration: Arrays
-    guard: Arrays
-    population: Arrays
-    # Features of the first marker's block that show a shift, if new data has them.
-    sentinels: list[Text]
-    sentinel_population: Arrays
-    fingerprints: Fingerprints

@@ -1,6 +1,6 @@
 """Errors as RFC 9457 problems."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from http import HTTPStatus
 
@@ -50,6 +50,13 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     names = list(names)
     shown = ", ".join(repr(str(name)[:80]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def joined(words: Sequence[str]) -> str:
+    """As a sentence lists them."""
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def choices(wanted: str, available: Iterable[str]) -> str:

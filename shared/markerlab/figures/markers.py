@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from markerlab.figures.canvas import BLUE, GREY, RED, picture, shortened
-from markerlab.methods.assessment.survival_curves import LifeTable
 from markerlab.methods.outcomes import Survival
+from markerlab.methods.outcomes.survival import LifeTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

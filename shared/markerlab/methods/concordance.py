@@ -1,20 +1,19 @@
 """AUC, Harrell's C and Uno's C are all the weighted share of comparable pairs ranked rightly."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.compiled import kernel
-from markerlab.methods.outcomes import Classes, Survival
 
 
 @kernel
 def _count_pairs(level: Integers, lead: Floats, scores: Floats) -> Floats:
-    """For many scores of a few samples."""
-    counts = np.zeros((2, scores.shape[1]))
-    concordant, comparable = counts[0], counts[1]
+    """The concordant weight, for many scores of a few samples."""
+    concordant = np.zeros(scores.shape[1])
     for i in range(len(level)):
         if lead[i] == 0:
             continue
@@ -23,8 +22,7 @@ def _count_pairs(level: Integers, lead: Floats, scores: Floats) -> Floats:
                 for k in range(scores.shape[1]):
                     margin = scores[i, k] - scores[j, k]
                     concordant[k] += lead[i] * (1.0 if margin > 0 else 0.0 if margin < 0 else 0.5)
-                    comparable[k] += lead[i]
-    return counts
+    return concordant
 
 
 @kernel
@@ -67,25 +65,19 @@ class Pairs:
     level: Integers
     lead: Floats
 
-    @classmethod
-    def of(cls, outcome: Classes | Survival) -> Self:
-        if isinstance(outcome, Classes):
-            return cls(outcome.codes, np.ones(len(outcome)))
-        # A patient censored on the day of another's event is known to have outlived them.
-        day = np.unique(outcome.time, return_inverse=True)[1]
-        return cls(outcome.event - 2 * day, outcome.event.astype(np.float64))
-
     def __getitem__(self, rows: Flags | Integers) -> Self:
         return type(self)(self.level[rows], self.lead[rows])
 
+    @cached_property
     def comparable(self) -> float:
         return float(self.lead @ np.searchsorted(np.sort(self.level), self.level))
 
-    def count(self, scores: Floats) -> Floats:
-        """Concordant and comparable weight (2 x columns) for samples x columns of scores."""
-        return _count_pairs(self.level, self.lead, np.array(scores, np.float64, order="C"))
+    def concordances(self, scores: Floats) -> Floats:
+        """Of each column of samples x columns; 0.5 if no pair is comparable."""
+        concordant = _count_pairs(self.level, self.lead, np.array(scores, np.float64, order="C"))
+        return concordant / self.comparable if self.comparable else concordant + 0.5
 
     def count_weighted(self, score: Floats, weights: Floats) -> Floats:
-        """The same for one score, and samples x columns of weights."""
+        """Concordant and comparable weight (2 x columns), for samples x columns of weights."""
         order, ranks = np.argsort(self.level), np.unique(score, return_inverse=True)[1]
         return _count_ranked(order, self.level, self.lead, ranks, np.ascontiguousarray(weights))

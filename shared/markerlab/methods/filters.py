@@ -104,7 +104,7 @@ _STATISTICS: dict[type[Outcome], dict[str, Callable[[Floats, Any, Floats], Float
 
 def resolve_ranking(ranking: Ranking, outcome: Outcome) -> str:
     fitting = list(_STATISTICS[type(outcome)])
-    if isinstance(outcome, Classes) and outcome.n_classes > 2:
+    if len(outcome.heads()) > 1:
         fitting.remove("welch")
     if ranking != "auto" and ranking not in fitting:
         raise UnusableData(

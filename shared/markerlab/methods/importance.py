@@ -7,8 +7,7 @@ import numpy as np
 from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.filters import strengths, strongest
 from markerlab.methods.folds import inner_folds
-from markerlab.methods.models.losses import working_response
-from markerlab.methods.outcomes import Classes, one_against_rest
+from markerlab.methods.outcomes import Classes, Continuous, Survival
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.svm.subsets import SubsetScorer
 from markerlab.methods.training import Training
@@ -22,11 +21,12 @@ def forest_importance(training: Training) -> Floats:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
 
     outcome, settings = training.outcome, {"max_features": "sqrt", "random_state": training.seed}
-    if isinstance(outcome, Classes):
-        forest, target = RandomForestClassifier(_TREES, **settings), 1.0 * outcome.codes
-    else:
-        forest = RandomForestRegressor(_TREES, min_samples_leaf=5, **settings)
-        target = working_response(outcome)[:, 0]
+    match outcome:
+        case Classes():
+            forest, target = RandomForestClassifier(_TREES, **settings), 1.0 * outcome.codes
+        case Continuous() | Survival():
+            forest = RandomForestRegressor(_TREES, min_samples_leaf=5, **settings)
+            target = outcome.response()[:, 0]
     return np.asarray(forest.fit(training.values, target).feature_importances_)
 
 
@@ -47,7 +47,7 @@ def cluster_elimination(training: Training) -> Floats:
             SVMSettings("linear", cost=0.1),
             pooled=True,
         )
-        for outcome in one_against_rest(training.outcome)
+        for outcome in training.outcome.heads()
     ]
     outlasted, alive, count = strength / (1 + strength), np.arange(len(pool)), _FIRST_CLUSTERS
     while True:

@@ -1,4 +1,4 @@
-"""Imputation by nearest neighbours (Troyanskaya et al., Bioinformatics 17, 2001)."""
+"""Imputation by medians, or by nearest neighbours (Troyanskaya et al., Bioinformatics 17, 2001)."""
 
 import numpy as np
 
@@ -7,6 +7,13 @@ from markerlab.methods.compiled import kernel
 
 NEIGHBOURS = 10
 _BLOCK = 1024  # features at a time, so that no copy is as large as the matrix
+
+
+def column_medians(values: Singles) -> Singles:
+    """Ignoring NaN, which sorting puts last. It is several times as fast as np.nanmedian."""
+    ordered, measured = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    middle = np.take_along_axis(ordered, np.stack([(measured - 1) // 2, measured // 2]), axis=0)
+    return np.asarray(middle.mean(axis=0))
 
 
 @kernel

@@ -17,8 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.outcomes import Classes, Outcome, as_outcome
-from markerlab.methods.preparation import Imputation
+from markerlab.methods.outcomes import Outcome, as_outcome
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.training import Training
 
@@ -69,12 +68,11 @@ class Signature:
 class Selector(SelectorMixin, BaseEstimator, Generic[State]):
     """After `fit`, `signature_` holds the answer. A constructor's defaults are `standard`."""
 
-    presets: ClassVar[Mapping[str, Mapping[str, object]]]
+    presets: ClassVar[Mapping[str, Mapping[str, object]]] = {}
     max_features: int | None
     random_state: int | None
     # The cohort must be large enough for this many inner folds.
     folds: int = 2
-    imputation: Imputation = "median"
 
     @property
     def n_tissues(self) -> int:
@@ -95,7 +93,7 @@ class Selector(SelectorMixin, BaseEstimator, Generic[State]):
 
     def check(self, outcome: Outcome, n_features: int, n_required: int) -> None:
         """Refuse what can be seen to fail without the expression values."""
-        if isinstance(outcome, Classes) and outcome.n_classes < 2:
+        if len(outcome.class_sizes()) == 1:
             raise UnusableData("The outcome has only one class.")
         if self.max_features is not None and n_required >= self.max_features:
             raise UnusableData(

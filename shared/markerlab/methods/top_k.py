@@ -7,7 +7,7 @@ import numpy as np
 
 from markerlab.methods.filters import Ranking, resolve_ranking, strengths, strongest
 from markerlab.methods.importance import cluster_elimination, forest_importance
-from markerlab.methods.outcomes import Outcome, one_against_rest
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.selector import Selector, Signature
 from markerlab.methods.svm.subsets import check_searchable
 from markerlab.methods.training import Training
@@ -30,7 +30,7 @@ class FilterSelector(Selector[None]):
     def check(self, outcome: Outcome, n_features: int, n_required: int) -> None:
         super().check(outcome, n_features, n_required)
         if self.ranking == "svm_rce":
-            check_searchable(one_against_rest(outcome)[0])
+            check_searchable(outcome.heads()[0])
         elif self.ranking != "forest":
             resolve_ranking(self.ranking, outcome)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from markerlab.methods.assessment.metrics import point_values
 from markerlab.methods.models.machines import svm_learner
 from markerlab.methods.models.predictors import fit, penalised
 from markerlab.methods.pso import PSOSelector
@@ -18,4 +17,4 @@ def compile_kernels() -> None:
     training = Training.of(cohort.values, cohort.survival, np.arange(20), seed=0)
     fit(training, svm_learner(SVMSettings(), [1.0], [1.0]))
     lasso = fit(training, penalised(l1_ratio=1.0))
-    point_values(training.outcome, lasso.validation, lasso.folds)
+    training.outcome.point_values(lasso.validation, lasso.folds)

@@ -6,14 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from markerlab.cohorts.samples import Texts
-from markerlab.methods.arrays import Floats, Integers, Singles
-from markerlab.methods.assessment.survival_curves import LifeTable
+from markerlab.methods.arrays import Floats, Integers, Singles, Texts
 from markerlab.methods.markers.columns import Columns
 from markerlab.methods.markers.correlation import CoExpression
 from markerlab.methods.markers.designs import Design
 from markerlab.methods.markers.hazards import upper_half
 from markerlab.methods.outcomes import Classes, Continuous, Survival
+from markerlab.methods.outcomes.survival import LifeTable
 
 _MOST_CORRELATED_MARKERS = 200
 _QUANTILES = {"min": 0, "lower_quartile": 0.25, "median": 0.5, "upper_quartile": 0.75, "max": 1}
@@ -57,16 +56,18 @@ def comparison_tables(
     tables["features"] = features.take(tested.order)
     of_rows: dict[str, Any] = {"patient": tested.patient_ids}
     of_cells: dict[str, Any] = {"value": values}
-    if isinstance(outcome, Classes):
-        of_rows["group"] = np.array(tested.class_names, object)[outcome.codes]
-        tables["groups"] = _groups(ids[markers], values, outcome, tested.class_names)
-    elif isinstance(outcome, Continuous):
-        of_rows["outcome"] = outcome.values
-    else:
-        of_rows |= asdict(outcome) | {"time_unit": pa.array([time_unit] * len(values), pa.string())}
-        halves = np.where(upper_half(values.astype(np.float64)), "high", "low").astype(object)
-        of_cells["group"] = np.where(np.isnan(values), np.array(None), halves)
-        tables["kaplan_meier"] = _curves(ids[markers], of_cells["group"], outcome)
+    match outcome:
+        case Classes():
+            of_rows["group"] = np.array(tested.class_names, object)[outcome.codes]
+            tables["groups"] = _groups(ids[markers], values, outcome, tested.class_names)
+        case Continuous():
+            of_rows["outcome"] = outcome.values
+        case Survival():
+            of_rows |= asdict(outcome)
+            of_rows["time_unit"] = pa.array([time_unit] * len(values), pa.string())
+            halves = np.where(upper_half(values.astype(np.float64)), "high", "low").astype(object)
+            of_cells["group"] = np.where(np.isnan(values), np.array(None), halves)
+            tables["kaplan_meier"] = _curves(ids[markers], of_cells["group"], outcome)
     marker, row = np.divmod(np.arange(values.size), len(values))
     tables["values"] = _table(
         feature=pa.array(ids[markers]).take(marker),

@@ -37,7 +37,7 @@ def describe_markers(
     tested = Tested.of(design, measured.values[0], ids, cohort.patient_ids, cohort.class_names)
     signature = spec.panel.features
     markers = measured.numbers(signature) if signature else tested.order[: options.max_markers]
-    time_unit = getattr(spec.panel.outcome, "time_unit", None)
+    time_unit = spec.panel.outcome.time_unit
     tables = comparison_tables(tested, markers, time_unit)
     tables |= co_expression_tables(tested, markers, options.partners)
     comparison, between_tissues = _comparison(tested, tables["markers"]), None

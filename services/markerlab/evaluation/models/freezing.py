@@ -2,40 +2,40 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
 from markerlab.cohorts.cohort import Cohort, load_cohort
-from markerlab.cohorts.features import Prepared, prepare
+from markerlab.cohorts.features import prepare
 from markerlab.cohorts.overlap import take_fingerprints
 from markerlab.contracts.base import Notice
-from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.models import (
     FILE,
     TRAINING_DATASET,
     TRAINING_PATIENTS,
     Freezing,
-    FrozenBlock,
-    FrozenHead,
     Importing,
-    ModelFile,
     ModelMarker,
     ModelResult,
 )
 from markerlab.contracts.problems import Refusal
 from markerlab.evaluation.fitting import fit_model
-from markerlab.evaluation.models.frozen import FrozenModel, encode
+from markerlab.evaluation.models.file import ModelFile
+from markerlab.evaluation.models.frozen import FrozenModel
 from markerlab.evaluation.predictions.application import apply_model
 from markerlab.evaluation.tables import probability_columns
 from markerlab.methods.application.guard import Guard
 from markerlab.methods.application.recalibration import Recalibration
 from markerlab.methods.application.shift import Population, choose_sentinels
-from markerlab.methods.arrays import Integers
 from markerlab.methods.models.scorers import SCORERS, Linear
 from markerlab.methods.outcomes import Survival
 from markerlab.methods.training import side_by_side
+from markerlab.preparation.normalise import Normalise
+from markerlab.preparation.scale import Scale
+from markerlab.preparation.step import Measurements
 from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import upload_key
 
@@ -51,56 +51,46 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     features, training = np.array([number[name] for name in signature.features]), prepared.training
     predictor = fit_model(work.model, training, features, signature.svm).predictor
 
-    columns = prepared.preparation.kept_[features]
-    measured = storage.read_array(dataset.matrix)[prepared.features.rows[columns]]
-    missing = side_by_side(np.isnan(measured[:, cohort.tissue_rows.ravel()].T), training.n_tissues)
-    blocks = _blocks(dataset, prepared, np.unique(prepared.features.blocks[columns]))
-    owners = [dataset.blocks[block] for block in prepared.features.blocks[columns]]
+    block_of = prepared.fitted.features.blocks
+    sentinels = choose_sentinels(
+        training, np.setdiff1d(np.flatnonzero(block_of == block_of[features[0]]), features)
+    )
+    scaling, inputs = prepared.fitted.preparation[:-1].restrict(np.append(features, sentinels))
+    imputation, _ = prepared.fitted.preparation[-1:].restrict(features)
+    normalise, input_ids = scaling.step(Normalise), prepared.fitted.inputs.ids[inputs]
+    owners = [dataset.blocks[block] for block in block_of[features]]
     description = ModelResult(
         model=work.model.name,
         outcome_type=request.outcome.type,
         classes=cohort.class_names,
-        time_unit=getattr(request.outcome, "time_unit", None),
+        time_unit=request.outcome.time_unit,
         horizons=_horizons(cohort),
         tissues=request.tissues,
         features=[
             ModelMarker(id=name, block=block.name, unit=block.unit)
             for name, block in zip(signature.features, owners, strict=True)
         ],
-        reference_features=[
-            name for each in blocks if each.by_reference_genes for name in each.references
-        ],
-        needs_size_factor=any(each.references and not each.by_reference_genes for each in blocks),
+        reference_features=input_ids[normalise.reference_genes()].tolist(),
+        needs_size_factor=any(each.takes_size_factor for each in normalise.normalisers),
         n_samples=len(cohort.rows),
         performance=work.performance,
     )
-    own, standardiser = training.with_features(features).values, prepared.preparation.standardiser_
-    population, block_of = (
-        Population.fit(own, cohort.outcome),
-        prepared.features.blocks[prepared.preparation.kept_],
-    )
-    sentinels = choose_sentinels(
-        training, np.setdiff1d(np.flatnonzero(block_of == block_of[features[0]]), features)
-    )
-    logged = (
-        standardiser.centres[sentinels]
-        + standardiser.scales[sentinels] * training.values[:, sentinels]
-    )
+    own = training.with_features(features).values
+    population = Population.fit(own, cohort.outcome)
+    missing = side_by_side(prepared.fitted.training.imputed[:, features], training.n_tissues)
     file = ModelFile(
         format="markerlab-model",
-        format_version=1,
+        format_version=2,
         description=description,
-        blocks=blocks,
-        standardiser=encode(standardiser[features]),
-        heads=[
-            FrozenHead(kind=_KINDS[type(head)], arrays=encode(head)) for head in predictor.heads
-        ],
-        decision=encode(predictor.decision),
-        recalibration=encode(_recalibration(storage.read_table(work.predictions), cohort)),
-        guard=encode(Guard.fit(population.z_scores(own), missing)),
-        population=encode(population),
         sentinels=prepared.feature_ids[sentinels].tolist(),
-        sentinel_population=encode(Population.fit(logged, cohort.outcome)),
+        other_inputs=input_ids[len(features) + len(sentinels) :].tolist(),
+        steps=[*scaling.steps, *imputation.steps],
+        heads=[{"kind": _KINDS[type(head)], **vars(head)} for head in predictor.heads],
+        decision=vars(predictor.decision),
+        recalibration=vars(_recalibration(storage.read_table(work.predictions), cohort)),
+        guard=vars(Guard.fit(population.z_scores(own), missing)),
+        population=vars(population),
+        sentinel_population=vars(Population.fit(training.values[:, sentinels], cohort.outcome)),
         fingerprints=take_fingerprints(storage, dataset, cohort, signature.features),
     )
     finished = _store(file, context)
@@ -112,21 +102,6 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     finished.artifacts |= TRAINING_DATASET.entry(request.dataset_id)
     finished.artifacts |= TRAINING_PATIENTS.entry(cohort.patient_ids.tolist())
     return finished
-
-
-def _blocks(dataset: StoredDataset, prepared: Prepared, used: Integers) -> list[FrozenBlock]:
-    preparation = prepared.preparation
-    return [
-        FrozenBlock(
-            name=dataset.blocks[block].name,
-            unit=own.unit,
-            references=prepared.features.ids[preparation.columns_[block][own.references]].tolist(),
-            levels=own.levels.tolist(),
-            by_reference_genes=own.by_reference_genes,
-        )
-        for block in used
-        for own in [preparation.normalisers_[block]]
-    ]
 
 
 def _horizons(cohort: Cohort) -> Sequence[float]:
@@ -146,6 +121,7 @@ def _recalibration(predictions: pa.Table, cohort: Cohort) -> Recalibration:
 
 
 def import_file(work: Importing, context: TaskContext) -> Finished[ModelResult]:
+    damaged = "The parts of this model do not fit together."
     cure = "Upload a file from GET /v1/models/ID/export, unchanged."
     with context.storage.open(upload_key(work.file_id)) as upload:
         try:
@@ -155,27 +131,29 @@ def import_file(work: Importing, context: TaskContext) -> Finished[ModelResult]:
             place = ".".join(map(str, first["loc"]))[:100] or "the file"
             detail = f"This is no model that this version can read ({place}: {first['msg']})."
             raise Refusal("invalid_model", f"{detail} {cure}") from None
+        except (LookupError, TypeError):
+            raise Refusal("invalid_model", f"{damaged} {cure}") from None
         except (ValueError, RecursionError) as error:
             raise Refusal("invalid_model", f"This is not valid JSON ({error}). {cure}") from None
     try:
         with np.errstate(all="raise", under="ignore"):
             _try_out(FrozenModel(file))
     except (ArithmeticError, LookupError, TypeError, ValueError):
-        raise Refusal(
-            "invalid_model", f"The parts of this model do not fit together. {cure}"
-        ) from None
+        raise Refusal("invalid_model", f"{damaged} {cure}") from None
     return _store(file, context)
 
 
 def _try_out(model: FrozenModel) -> None:
     """Every part runs once, on made-up samples, so that a damaged file fails now."""
-    description, standardiser = model.description, model.standardiser
-    model.to_log_scale(np.ones((1, len(model.inputs)), np.float32))
-    steps = np.linspace(-0.1, 0.1, 6 * model.n_tissues, dtype=np.float32)[:, None]
-    logged = standardiser.centres + standardiser.scales * (standardiser.medians + steps)
-    logged[0, 0] = np.nan
-    logged = np.hstack([logged, steps.repeat(len(model.file.sentinels), axis=1)])
-    applied = apply_model(model, logged, np.zeros(len(logged), np.bool_), description.horizons)
+    description, n_markers = model.description, len(model.markers)
+    ones = np.ones((6 * model.n_tissues, len(model.inputs)), np.float32)
+    scaled = model.scale(Measurements(ones, lambda column: np.full(len(ones), "", object)))
+    values = np.zeros_like(scaled.values)
+    values[:, :n_markers] = model.population.means[:n_markers]
+    values += np.linspace(-0.1, 0.1, len(values), dtype=np.float32)[:, None]
+    values[0, 0] = np.nan
+    made_up = replace(scaled, values=values, unsized=np.zeros(len(values), np.bool_))
+    applied = apply_model(model, made_up, description.horizons)
     predictions, is_class = applied.predictions, description.outcome_type == "class"
     _coefficients(model)
     sound = (
@@ -183,7 +161,7 @@ def _try_out(model: FrozenModel) -> None:
         and np.isfinite(predictions.probability).all()
         and len(predictions.probability) == len(description.classes)
         and is_class == (len(description.classes) >= 2)
-        and len(set(model.markers)) == len(model.markers) == len(standardiser.centres)
+        and len(set(model.markers)) == n_markers == values.shape[1] - len(model.file.sentinels)
         and set(model.block_of_marker) == set(model.normalisers)
     )
     if not sound:
@@ -194,35 +172,27 @@ def _coefficients(model: FrozenModel) -> pa.Table | None:
     heads = [head for head in model.predictor.heads if isinstance(head, Linear)]
     if not heads:
         return None
-    tissues, scales = model.description.tissues, np.tile(model.standardiser.scales, model.n_tissues)
-    names = {"feature": model.markers * model.n_tissues}
-    if tissues:
-        names["tissue"] = np.repeat([tissues.case, tissues.control], len(model.markers)).tolist()
-    return pa.concat_tables(
-        pa.table(
-            (
-                {"class": pa.repeat(model.description.classes[code], len(scales))}
-                if len(heads) > 1
-                else {}
-            )
-            | names
-            | {
-                "per_sd": head.weights * model.population.spreads,
-                "per_log_unit": head.weights / scales,
-            }
-        )
-        for code, head in enumerate(heads)
-    )
+    tissues, markers = model.description.tissues, model.markers
+    scales = np.tile(model.preparation.step(Scale).scales[: len(markers)], model.n_tissues)
+    tables = []
+    for code, head in enumerate(heads):
+        columns: dict[str, object] = {}
+        if len(heads) > 1:
+            columns["class"] = pa.repeat(model.description.classes[code], len(scales))
+        columns["feature"] = markers * model.n_tissues
+        if tissues:
+            columns["tissue"] = np.repeat([tissues.case, tissues.control], len(markers)).tolist()
+        columns["per_sd"] = head.weights * model.population.spreads
+        columns["per_log_unit"] = head.weights / scales
+        tables.append(pa.table(columns))
+    return pa.concat_tables(tables)
 
 
 def _store(file: ModelFile, context: TaskContext) -> Finished[ModelResult]:
     key = f"{context.results}/model.json"
     with context.storage.create(key) as stored:
         stored.write(file.model_dump_json().encode())
-    coefficients = _coefficients(FrozenModel(file))
-    tables = (
-        {}
-        if coefficients is None
-        else {"coefficients": context.save_table("coefficients", coefficients)}
-    )
+    tables = {}
+    if (coefficients := _coefficients(FrozenModel(file))) is not None:
+        tables["coefficients"] = context.save_table("coefficients", coefficients)
     return Finished[ModelResult](result=file.description, tables=tables, artifacts=FILE.entry(key))

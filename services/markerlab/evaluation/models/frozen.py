@@ -1,46 +1,21 @@
 """A model file, opened: everything from measured values to a prediction."""
 
-from dataclasses import fields
 from functools import lru_cache
-from typing import Any, TypeVar
 
 import numpy as np
 
-from markerlab.contracts.models import Array, Arrays, ModelFile
+from markerlab.evaluation.models.file import ModelFile
 from markerlab.methods.application.guard import Guard
 from markerlab.methods.application.recalibration import Recalibration
 from markerlab.methods.application.shift import Population
-from markerlab.methods.arrays import Flags, Floats, Singles
+from markerlab.methods.arrays import Floats, Singles
 from markerlab.methods.models.predictors import Decision, Predictor
 from markerlab.methods.models.scorers import SCORERS, Linear
-from markerlab.methods.normalisation import Normaliser
 from markerlab.methods.predictions import Predictions
-from markerlab.methods.preparation import Standardiser
+from markerlab.preparation.normalise import Normalise
+from markerlab.preparation.pipeline import Preparation
+from markerlab.preparation.step import Measurements
 from markerlab.runtime.storage import Storage
-
-Part = TypeVar("Part")
-
-
-def encode(part: Any) -> Arrays:
-    """Of a dataclass of arrays and numbers."""
-    arrays = {field.name: np.asarray(getattr(part, field.name)) for field in fields(part)}
-    return {
-        name: Array(
-            type=array.dtype.name,
-            shape=array.shape,
-            values=np.ma.masked_invalid(array.ravel()).tolist(),
-        )
-        for name, array in arrays.items()
-    }
-
-
-def decode(part_type: type[Part], arrays: Arrays) -> Part:
-    return part_type(
-        **{
-            name: np.array(each.values, each.type).reshape(each.shape)
-            for name, each in arrays.items()
-        }
-    )
 
 
 class FrozenModel:
@@ -48,50 +23,24 @@ class FrozenModel:
         self.file, self.description = file, file.description
         self.markers = [marker.id for marker in self.description.features]
         self.n_tissues = 2 if self.description.tissues else 1
-        # All that it reads of a sample: the markers, the sentinels and the references.
-        references = [name for block in file.blocks for name in block.references]
-        self.inputs = list(dict.fromkeys([*self.markers, *file.sentinels, *references]))
-        place = {name: number for number, name in enumerate(self.inputs)}
-        self.normalisers = {
-            block.name: Normaliser(
-                block.unit,
-                np.array([place[name] for name in block.references], np.int64),
-                np.array(block.levels),
-                block.by_reference_genes,
-            )
-            for block in file.blocks
-        }
+        self.inputs = [*self.markers, *file.sentinels, *file.other_inputs]
         self.block_of_marker = np.array([each.block for each in self.description.features], object)
-        self.standardiser = decode(Standardiser, file.standardiser)
-        heads = [decode(SCORERS[head.kind], head.arrays) for head in file.heads]
-        self.predictor = Predictor(heads, decode(Decision, file.decision))
-        self.recalibration = decode(Recalibration, file.recalibration)
-        self.guard = decode(Guard, file.guard)
-        self.population = decode(Population, file.population)
-        self.sentinel_population = decode(Population, file.sentinel_population)
+        self.preparation = Preparation(file.steps)
+        normalisers = self.preparation.step(Normalise).normalisers
+        self.normalisers = {each.name: each for each in normalisers}
+        heads = [SCORERS[head.kind](**head.model_dump(exclude={"kind"})) for head in file.heads]
+        self.predictor = Predictor(heads, Decision(**dict(file.decision)))
+        self.recalibration = Recalibration(**dict(file.recalibration))
+        self.guard = Guard(**dict(file.guard))
+        self.population = Population(**dict(file.population))
+        self.sentinel_population = Population(**dict(file.sentinel_population))
 
-    def to_log_scale(
-        self, measured: Singles, size_factors: Floats | None = None
-    ) -> tuple[Singles, Flags]:
-        """From samples x inputs to the markers and sentinels, and the samples of unknown size."""
-        blocks = np.append(
-            self.block_of_marker, self.block_of_marker[:1].repeat(len(self.file.sentinels))
-        )
-        logged = np.full((len(measured), len(blocks)), np.nan, np.float32)
-        unsized = np.zeros(len(measured), np.bool_)
-        for name, normaliser in self.normalisers.items():
-            sizes, known = normaliser.sizes(measured[:, normaliser.references])
-            if (
-                size_factors is not None
-                and len(normaliser.references)
-                and not normaliser.by_reference_genes
-            ):
-                given = ~np.isnan(size_factors)
-                sizes, known = np.where(given, np.log2(size_factors), sizes), known | given
-            own = np.flatnonzero(blocks == name)
-            logged[:, own] = normaliser.logged(measured[:, own], sizes)
-            unsized |= ~known
-        return logged, unsized
+    def scale(self, measured: Measurements) -> Measurements:
+        """From its inputs to the markers and sentinels, with missing values still missing."""
+        return self.preparation[:-1](measured)
+
+    def impute(self, markers: Measurements) -> Measurements:
+        return self.preparation[-1:](markers)
 
     def predict(self, values: Singles) -> Predictions:
         return self.recalibration(self.predictor.predict(values), self.predictor.decision.priors)

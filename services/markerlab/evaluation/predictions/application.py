@@ -1,4 +1,4 @@
-"""Applying a model to samples on its log scale, and deciding which predictions can be trusted."""
+"""Applying a model to samples on its own scale, and deciding which predictions can be trusted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,10 @@ from markerlab.contracts.base import Notice
 from markerlab.contracts.problems import listed
 from markerlab.evaluation.models.frozen import FrozenModel
 from markerlab.methods.application.shift import Shift
-from markerlab.methods.arrays import Flags, Floats, Singles
+from markerlab.methods.arrays import Flags, Floats
 from markerlab.methods.predictions import Predictions
 from markerlab.methods.training import side_by_side
+from markerlab.preparation.step import Measurements
 
 _LARGEST = 1e6  # standard deviations: far out of range, and far from overflow
 
@@ -56,18 +57,18 @@ class Applied:
 
 def apply_model(
     model: FrozenModel,
-    logged: Singles,
-    unsized: Flags,
+    scaled: Measurements,
     horizons: Sequence[float],
     absent: Flags | None = None,
 ) -> Applied:
     """The arrays have a row a sample, one tissue after the other."""
     n_tissues, names = model.n_tissues, np.array(model.markers * model.n_tissues, object)
-    logged, sentinels = np.hsplit(logged, [len(model.markers)])
-    missing = side_by_side(np.isnan(logged), n_tissues)
+    markers, sentinels = np.hsplit(scaled.values, [len(model.markers)])
+    complete = model.impute(replace(scaled, values=markers.clip(-_LARGEST, _LARGEST)))
+    values = side_by_side(complete.values, n_tissues)
+    missing = side_by_side(complete.imputed, n_tissues)
     lacking = np.zeros_like(missing) if absent is None else side_by_side(absent, n_tissues)
-    unsized = side_by_side(unsized[:, None], n_tissues)
-    values = side_by_side(model.standardiser(logged.clip(-_LARGEST, _LARGEST)), n_tissues)
+    unsized = side_by_side(scaled.unsized[:, None], n_tissues)
     outlying = model.guard.out_of_range(model.population.z_scores(values))
     incomplete = missing.sum(axis=1) > model.guard.most_missing
 
@@ -91,7 +92,9 @@ def apply_model(
     shift = model.population.shift(np.where(missing, np.nan, values)[scored])
     elsewhere = model.sentinel_population.shift(sentinels[: len(values)][scored])
     predictions = model.predict(values)
-    is_survival = model.description.outcome_type == "survival"
+    survival = np.empty((0, len(values)))
+    if len(model.recalibration.times):
+        survival = model.recalibration.survival(predictions.score, horizons)
     applied = Applied(
         statuses,
         details,
@@ -99,9 +102,7 @@ def apply_model(
         scored,
         predictions,
         model.contributions(values, predictions),
-        model.recalibration.survival(predictions.score, horizons)
-        if is_survival
-        else np.empty((0, len(values))),
+        survival,
         shift,
         elsewhere,
     )

@@ -25,8 +25,8 @@ from markerlab.evaluation.predictions.schemas import (
     PredictionSpec,
 )
 from markerlab.figures.catalogue import PLOTS
-from markerlab.methods.normalisation import LEAST_REFERENCES
 from markerlab.methods.warm_up import compile_kernels
+from markerlab.preparation.normalisers import LEAST_REFERENCES
 from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.inputs import Inputs
 from markerlab.runtime.jobs.kinds import Kind

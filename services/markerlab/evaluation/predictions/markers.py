@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from markerlab.contracts.datasets import Unit
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.evaluation.models.frozen import FrozenModel
-from markerlab.methods.normalisation import LEAST_REFERENCES
+from markerlab.preparation.normalisers import LEAST_REFERENCES
 from markerlab.references.matching import match_markers
 from markerlab.runtime.jobs.inputs import Inputs
 

@@ -1,58 +1,58 @@
 """Bringing a whole cohort from another platform onto a model's scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from markerlab.cohorts.features import block_of_rows
+from markerlab.cohorts.cohort import Members
+from markerlab.cohorts.features import block_of_rows, measurements
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.evaluation.models.frozen import FrozenModel
 from markerlab.evaluation.predictions.schemas import PredictionSpec
-from markerlab.methods.arrays import Flags, Integers, Singles
-from markerlab.methods.normalisation import Normaliser
+from markerlab.methods.arrays import Integers, Singles
 from markerlab.methods.training import side_by_side
+from markerlab.preparation.normalise import Normalise
+from markerlab.preparation.step import Measurements, Recipe
 
 
 def rescaled(
-    model: FrozenModel, spec: PredictionSpec, matrix: Singles, rows: Integers, samples: Integers
-) -> tuple[Singles, Flags]:
-    """As `FrozenModel.to_log_scale`, where `rows` are those of its inputs. It gives no sentinels.
+    model: FrozenModel, spec: PredictionSpec, matrix: Singles, rows: Integers, members: Members
+) -> Measurements:
+    """As `FrozenModel.scale`, where `rows` are those of its inputs. It gives no sentinels.
 
     Each marker gets the mean and spread that the training groups would have in this cohort's case
     mix, which is the training cohort's unless the request gives it.
     """
-    logged, unsized = _normalised(model, spec.dataset, matrix, rows, samples)
-    logged = side_by_side(logged, model.n_tissues)
-    if (flat := ~(np.fmax.reduce(logged, axis=0) > np.fmin.reduce(logged, axis=0))).any():
+    normalised = _normalised(model, spec.dataset, matrix, rows, members)
+    later_steps, _ = model.preparation[1:-1].restrict(np.arange(len(model.markers)))
+    scaled = later_steps(normalised)
+    values = side_by_side(scaled.values, model.n_tissues)
+    if (flat := ~(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))).any():
         names = listed(np.array(model.markers * model.n_tissues)[flat])
         detail = f"The markers {names} do not vary in this cohort, so they cannot be rescaled."
         raise Refusal("unusable_feature", detail)
-    z = (logged - np.nanmean(logged, axis=0)) / np.nanstd(logged, axis=0)
+    z = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
     population, mix = model.population, spec.request.case_mix
     shares = np.array(
         [mix[name] for name in model.description.classes] if mix else population.group_sizes
     )
     shares = shares / shares.sum()
     values = np.vstack(np.hsplit(population.aligned(z, shares), model.n_tissues))
-    logged = (model.standardiser.centres + model.standardiser.scales * values).astype(np.float32)
-    return np.pad(logged, [(0, 0), (0, len(model.file.sentinels))], constant_values=np.nan), unsized
+    values = np.pad(values, [(0, 0), (0, len(model.file.sentinels))], constant_values=np.nan)
+    return replace(scaled, values=values.astype(np.float32))
 
 
 def _normalised(
-    model: FrozenModel, dataset: StoredDataset, matrix: Singles, rows: Integers, samples: Integers
-) -> tuple[Singles, Flags]:
-    """By the dataset's own unit, against this cohort's own levels."""
-    block_of = block_of_rows(dataset)
-    logged = np.empty((len(samples), len(model.markers)), np.float32)
-    unsized = np.zeros(len(samples), np.bool_)
-    for name, trained in model.normalisers.items():
-        markers = np.flatnonzero(model.block_of_marker == name)
-        block = block_of[rows[markers[0]]]
-        own = np.flatnonzero(block_of == block)
-        measured = matrix[np.ix_(own, samples)].T
-        normaliser = Normaliser.fit(
-            measured, dataset.blocks[block].unit, rows[trained.genes] - own[0]
-        )
-        sizes, known = normaliser.sizes(measured[:, normaliser.references])
-        logged[:, markers] = normaliser.logged(measured[:, rows[markers] - own[0]], sizes)
-        unsized |= ~known
-    return logged, unsized
+    model: FrozenModel, dataset: StoredDataset, matrix: Singles, rows: Integers, members: Members
+) -> Measurements:
+    """The first step, fitted anew: by the dataset's own units, against this cohort's levels."""
+    markers, block_of = rows[: len(model.markers)], block_of_rows(dataset)
+    used = np.flatnonzero(np.isin(block_of, block_of[markers]))
+    genes = rows[model.preparation.step(Normalise).reference_genes()]
+    plain = Recipe.plain(len(used))
+    features = replace(plain.features, blocks=block_of[used], references=np.isin(used, genes))
+    measured = measurements(matrix, used, members)
+    whole = Normalise.fit(measured, replace(plain, features=features, blocks=dataset.blocks))
+    step, inputs = whole.restrict(np.searchsorted(used, markers))
+    return step.transform(replace(measured, values=measured.values[:, inputs]))

@@ -16,6 +16,7 @@ from markerlab.evaluation.predictions.schemas import (
     SamplePrediction,
     SurvivalAt,
 )
+from markerlab.preparation.step import Measurements
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.outputs import documented_download, stored_download
@@ -54,8 +55,8 @@ def predict_samples(
     measured = np.array([[*map(row.get, names)] for row in rows], np.float32)
     absent = np.array([[name not in row for name in names[: len(model.markers)]] for row in rows])
     horizons = model.description.horizons if body.horizons is None else body.horizons
-    logged, unsized = model.to_log_scale(measured, np.array(factors, np.float64))
-    applied = apply_model(model, logged, unsized, horizons, absent)
+    scaled = model.scale(Measurements(measured, size_factors=np.array(factors, np.float64)))
+    applied = apply_model(model, scaled, horizons, absent)
     return PredictResponse(
         samples=[
             _describe(model, applied, row, sample.id, horizons)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from markerlab.cohorts.cohort import Cohort, Members, load_cohort, load_members
-from markerlab.cohorts.features import feature_ids
+from markerlab.cohorts.features import feature_ids, measurements
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest, SampleChoice
 from markerlab.contracts.problems import Refusal, listed
@@ -17,7 +17,7 @@ from markerlab.evaluation.predictions.markers import shown_matches
 from markerlab.evaluation.predictions.rescaling import rescaled
 from markerlab.evaluation.predictions.schemas import CohortShift, PredictionResult, PredictionSpec
 from markerlab.evaluation.predictions.validation import validate
-from markerlab.evaluation.tables import outcome_columns, prediction_columns
+from markerlab.evaluation.tables import prediction_columns
 from markerlab.methods.application.shift import LEAST_COHORT
 from markerlab.methods.outcomes import Classes
 from markerlab.runtime.jobs.context import Finished, TaskContext
@@ -68,22 +68,22 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionRe
     storage, request = context.storage, spec.request
     model = open_model(storage, spec.model_key)
     members, row_of = members_of(storage, spec, model), rows_by_name(storage, spec)
-    matrix, samples = storage.read_array(spec.dataset.matrix), members.tissue_rows.ravel()
+    matrix = storage.read_array(spec.dataset.matrix)
     rows = np.array([row_of.get(name, -1) for name in model.inputs])
-    measured = np.where(rows >= 0, matrix[np.ix_(rows, samples)].T, np.float32(np.nan))
-    empty = np.isnan(measured[:, : len(model.markers)]).all(axis=0)
+    measured = measurements(matrix, rows, members)
+    measured.values[:, rows < 0] = np.nan
+    empty = np.isnan(measured.values[:, : len(model.markers)]).all(axis=0)
     if empty.any() and len(members.rows) >= LEAST_COHORT:
         detail = (
             f"The markers {listed(np.array(model.markers)[empty])} have no value in any sample."
         )
         raise Refusal("absent_marker", detail)
-    logged, unsized = (
-        rescaled(model, spec, matrix, rows, samples)
-        if request.rescale
-        else model.to_log_scale(measured)
-    )
+    if request.rescale:
+        scaled = rescaled(model, spec, matrix, rows, members)
+    else:
+        scaled = model.scale(measured)
     horizons = request.horizons or []
-    applied = apply_model(model, logged, unsized, horizons)
+    applied = apply_model(model, scaled, horizons)
     if (
         len(members.rows) >= LEAST_COHORT
         and applied.statuses.count("out_of_range") > len(members.rows) / 2
@@ -110,13 +110,13 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionRe
         risk_groups=None,
     )
     if isinstance(members, Cohort):
-        unit = getattr(request.outcome, "time_unit", None)
+        unit = request.outcome.time_unit if request.outcome else None
         result, more = validate(model, members, unit, applied, result)
         tables |= more
     return Finished[PredictionResult](
         result=result,
         tables={name: context.save_table(name, table) for name, table in tables.items()},
-        warnings=applied.warnings() + [_RESCALED] * request.rescale,
+        warnings=[*applied.warnings(), _RESCALED] if request.rescale else applied.warnings(),
     )
 
 
@@ -124,9 +124,7 @@ def _tables(
     model: FrozenModel, members: Members, applied: Applied, horizons: list[float]
 ) -> dict[str, pa.Table]:
     description = model.description
-    said = prediction_columns(
-        applied.predictions, description.classes, description.outcome_type == "survival"
-    )
+    said = prediction_columns(applied.predictions, description.classes, description.outcome_type)
     said |= {
         f"survival_at_{time:.10g}": row
         for time, row in zip(horizons, applied.survival, strict=False)
@@ -144,7 +142,7 @@ def _tables(
             )
             for name, cells in said.items()
         },
-        **(outcome_columns(members) if isinstance(members, Cohort) else {}),
+        **(members.outcome.columns(members.class_names) if isinstance(members, Cohort) else {}),
         "imputed": pa.array([", ".join(names) or None for names in applied.imputed], pa.string()),
         "detail": pa.array(applied.details, pa.string()),
     }

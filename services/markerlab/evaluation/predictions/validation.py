@@ -60,16 +60,19 @@ def validate(
 
 
 def _calibration(model: FrozenModel, outcome: Outcome, predictions: Predictions) -> Calibration:
-    if isinstance(outcome, Survival):
-        slope, _ = regression_line(model.recalibration.log_hazards(predictions.score), outcome)
-        return Calibration(slope=slope, mean_predicted=None, mean_observed=None)
-    if isinstance(outcome, Continuous):
-        slope, _ = regression_line(predictions.score, outcome)
-        return Calibration(
-            slope=slope,
-            mean_predicted=predictions.score.mean(),
-            mean_observed=outcome.values.mean(),
-        )
+    score = predictions.score
+    match outcome:
+        case Survival():
+            slope, _ = regression_line(model.recalibration.log_hazards(score), outcome)
+            return Calibration(slope=slope, mean_predicted=None, mean_observed=None)
+        case Continuous():
+            slope, observed = regression_line(score, outcome)[0], outcome.values.mean()
+            return Calibration(slope=slope, mean_predicted=score.mean(), mean_observed=observed)
+        case Classes():
+            return _class_calibration(outcome, predictions)
+
+
+def _class_calibration(outcome: Classes, predictions: Predictions) -> Calibration:
     # With more than two classes, the event is that the call is right.
     several = outcome.n_classes > 2
     chances = predictions.score if several else predictions.probability[1]

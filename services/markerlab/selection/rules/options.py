@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from math import comb
 
 from markerlab.analyses.selections import by_block
-from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort
 from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.contracts.rule_sets import RuleOptions, RuleSetSpec
@@ -77,7 +76,7 @@ def check_rules(spec: RuleSetSpec, cohort: Cohort) -> CheckedRules:
     rows = n_classes * min(options.max_rules, possible)
     _refuse_excess(mining, rows + n_levels * min(options.max_feature_rules, possible))
 
-    selector = build_selector(spec.selection.request, signature_only=True)
+    selector = spec.selection.request.selector(signature_only=True)
     n_searches = len(by_block(spec.selection)) if spec.selection.request.candidates.per_block else 1
     each = n_searches * selector.cpu_seconds(
         cohort.outcome, spec.selected.n_candidates // n_searches

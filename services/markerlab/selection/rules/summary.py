@@ -7,7 +7,8 @@ from markerlab.contracts.rule_sets import ClassRules, Condition, Rule, RuleSetRe
 from markerlab.methods.rules.levels import LEVELS
 from markerlab.methods.rules.mining import Criteria
 from markerlab.selection.rules.tables import Findings, Found
-from markerlab.selection.screens import LEVEL
+
+LEVEL = 0.05
 
 _TOP = 5
 _ALLOWING = {

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from markerlab.analyses.selections import by_block
-from markerlab.analyses.selectors import build_selector
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.log_values import LogValues, load_log_values
@@ -60,7 +59,7 @@ def permute(work: Permutations, context: TaskContext) -> ByChance:
     searches = []
     for part in parts:
         prepared = prepare(context.storage, part.dataset, part.request, cohort, spec.seed)
-        selector = build_selector(part.request, True, prepared.feature_ids)
+        selector = part.request.selector(True, prepared.feature_ids)
         searches.append((selector, prepared.training, measured.numbers(prepared.feature_ids)))
 
     def select_items(shuffled: Training) -> Flags:

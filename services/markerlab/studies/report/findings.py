@@ -1,36 +1,71 @@
 """Everything that a study's jobs found."""
 
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
+from markerlab.contracts.enrichments import EnrichmentResult, NetworkResult
 from markerlab.contracts.evaluations import DRAWS, EvaluationResult, Metric
+from markerlab.contracts.marker_statistics import MarkerStatisticsResult
+from markerlab.contracts.rule_sets import RuleSetResult
 from markerlab.contracts.selections import SelectionResult
-from markerlab.methods.assessment.intervals import difference_interval, inflation_for
+from markerlab.methods.assessment.intervals import difference_interval
+from markerlab.methods.outcomes import OUTCOME_TYPES, Outcome
 from markerlab.runtime.jobs.plans import EndedStep
 from markerlab.studies.schemas import MethodScore, StudySpec, StudyStep
+
+Selected = EndedStep[SelectionResult]
+Evaluated = EndedStep[EvaluationResult]
+Result = TypeVar("Result", bound=BaseModel)
 
 
 class Findings(BaseModel):
     spec: StudySpec
-    selections: list[EndedStep]  # by arm
-    evaluations: list[EndedStep]
-    others: list[EndedStep]
+    selections: list[Selected]  # by arm
+    evaluations: list[Evaluated]
+    others: list[EndedStep[JsonValue]]  # any of which may have failed
 
-    @cached_property
+    @property
     def selected(self) -> SelectionResult:
-        return SelectionResult(**self.selections[0].result)
+        return self.selections[0].result
 
-    @cached_property
+    @property
     def evaluated(self) -> EvaluationResult:
-        return EvaluationResult(**self.evaluations[0].result)
+        return self.evaluations[0].result
+
+    @property
+    def markers(self) -> MarkerStatisticsResult | None:
+        return self._result("marker_statistics", MarkerStatisticsResult)
+
+    @property
+    def rules(self) -> RuleSetResult | None:
+        return self._result("rule_set", RuleSetResult)
+
+    @property
+    def enrichment(self) -> EnrichmentResult | None:
+        return self._result("enrichment", EnrichmentResult)
+
+    @property
+    def network(self) -> NetworkResult | None:
+        return self._result("network", NetworkResult)
+
+    def _result(self, kind: str, result_type: type[Result]) -> Result | None:
+        step = self.succeeded.get(kind)
+        return None if step is None else result_type.model_validate(step.result)
 
     @cached_property
-    def succeeded(self) -> dict[str, EndedStep]:
+    def succeeded(self) -> dict[str, EndedStep[Any]]:
         """The jobs of the study's own method, by kind."""
-        own = self.selections[0], self.evaluations[0], *self.others
-        return {step.kind: step for step in own if step.error is None}
+        return {step.kind: step for step in self._own() if step.error is None}
+
+    def _own(self) -> list[EndedStep[Any]]:
+        return [self.selections[0], self.evaluations[0], *self.others]
+
+    @property
+    def outcome_type(self) -> type[Outcome]:
+        return OUTCOME_TYPES[self.spec.request.outcome.type]
 
     def steps(self) -> list[StudyStep]:
         ran = [
@@ -40,7 +75,7 @@ class Findings(BaseModel):
                 id=step.id,
                 reason=step.error and step.error.detail,
             )
-            for step in (self.selections[0], self.evaluations[0], *self.others)
+            for step in self._own()
         ]
         skipped = self.spec.skipped.items()
         return ran + [
@@ -50,20 +85,17 @@ class Findings(BaseModel):
     def method_scores(self) -> list[MethodScore]:
         """Every arm met the same folds and resamples, so the differences are paired."""
         draws = np.array([DRAWS.of(each) for each in self.evaluations], np.float64)
-        inflation = inflation_for(self.spec.request.outcome.type == "continuous")
+        inflation = self.outcome_type.variance_inflation
         scores = []
         for number, arm in enumerate(self.spec.arms):
-            method, result = (
-                arm.selection.request.method,
-                EvaluationResult(**self.evaluations[number].result),
-            )
+            method, result = arm.selection.request.method, self.evaluations[number].result
             difference = difference_interval(draws[number] - draws[0], inflation)
             scores.append(
                 MethodScore(
                     method=f"{method.name} ({method.preset})",
                     selection_id=self.selections[number].id,
                     evaluation_id=self.evaluations[number].id,
-                    n_features=len(SelectionResult(**self.selections[number].result).features),
+                    n_features=len(self.selections[number].result.features),
                     metric=result.metrics[result.primary_metric],
                     difference=Metric(**vars(difference)) if number else None,
                     nogueira=result.stability.nogueira,

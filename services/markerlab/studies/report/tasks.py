@@ -1,6 +1,5 @@
 """Drawing a study's figures, and writing its report and bundle."""
 
-import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -9,6 +8,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from pydantic import BaseModel, JsonValue
+from pydantic_core import to_json
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.models import FILE
@@ -43,7 +43,8 @@ class Drawing(BaseModel):
 
     @property
     def path(self) -> str:
-        return f"figures/{self.kind}/{self.name}{f'_{self.rank}' * (self.rank > 1)}.svg"
+        name = self.name if self.rank == 1 else f"{self.name}_{self.rank}"
+        return f"figures/{self.kind}/{name}.svg"
 
 
 class Writing(BaseModel):
@@ -98,7 +99,8 @@ def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
     findings, storage = work.findings, context.storage
     model = findings.succeeded.get("model")
     result = StudyResult(
-        **dict(findings.evaluated) | {"summary": verdict.summary(findings.evaluated)},
+        **dict(findings.evaluated)
+        | {"summary": verdict.summary(findings.evaluated, findings.outcome_type)},
         features=[feature.id for feature in findings.selected.features],
         methods=findings.method_scores(),
         selection_id=findings.selections[0].id,
@@ -150,7 +152,7 @@ def _job_files(findings: Findings, storage: Storage) -> Iterator[tuple[str, Iter
         for step in steps
     ]
     for folder, step in *findings.succeeded.items(), *others:
-        yield f"results/{folder}.json", [json.dumps(step.result, indent=2).encode()]
+        yield f"results/{folder}.json", [to_json(step.result, indent=2)]
         for name, table in step.tables.items():
             yield f"tables/{folder}/{name}.csv", csv_pieces(table.key)
         if step.kind == "model":
@@ -186,10 +188,10 @@ def _render(
         spec=findings.spec,
         selected=findings.selected,
         evaluated=findings.evaluated,
-        results={kind: step.result for kind, step in findings.succeeded.items()},
+        findings=findings,
         warnings=findings.spec.warnings
         + [each.message for each in findings.succeeded["selection"].warnings],
-        outcome=methods.outcome_in_words(findings),
+        outcome=findings.spec.request.outcome.in_words(findings.selected),
         methods=methods.paragraph(findings),
         figures=figures,
         first_rows=first_rows,

@@ -3,19 +3,20 @@
 from bisect import bisect
 
 from markerlab.contracts.evaluations import BaselineScore, EvaluationResult
-from markerlab.studies.report.wording import joined, name, number
+from markerlab.contracts.problems import joined
+from markerlab.methods.outcomes import Outcome
+from markerlab.studies.report.wording import name, number
 
-# Where "weak" becomes "moderate", and that "strong"; likewise for Nogueira's index.
-_CONCORDANCE_STEPS, _CORRELATION_STEPS, _STABILITY_STEPS = (0.65, 0.8), (0.3, 0.6), (0.4, 0.75)
+_STABILITY_STEPS = (0.4, 0.75)  # where Nogueira's index becomes fairly stable, and stable
 
 
-def summary(result: EvaluationResult) -> list[str]:
+def summary(result: EvaluationResult, outcome: type[Outcome]) -> list[str]:
     """The first is the headline."""
     if result.estimate == "apparent":
-        return [_headline(result), _apparent(result)]
+        return [_headline(result, outcome), _apparent(result)]
     parts = (
-        _headline(result),
-        _strength(result),
+        _headline(result, outcome),
+        _strength(result, outcome.chance),
         _baselines(result),
         _covariates(result),
         _stability(result),
@@ -24,11 +25,10 @@ def summary(result: EvaluationResult) -> list[str]:
     return [part for part in parts if part]
 
 
-def _headline(result: EvaluationResult) -> str:
+def _headline(result: EvaluationResult, outcome: type[Outcome]) -> str:
     if result.verdict != "signal":
         return "There is no evidence of a signal."
-    steps = _CORRELATION_STEPS if result.primary_metric == "correlation" else _CONCORDANCE_STEPS
-    level = bisect(steps, result.metrics[result.primary_metric].value or 0)
+    level = bisect(outcome.strength_steps, result.metrics[result.primary_metric].value or 0)
     return f"There is a {('weak', 'moderate', 'strong')[level]} signal."
 
 
@@ -41,11 +41,8 @@ def _apparent(result: EvaluationResult) -> str:
     )
 
 
-def _strength(result: EvaluationResult) -> str:
-    metric, chance = (
-        result.metrics[result.primary_metric],
-        0.5 * (result.primary_metric != "correlation"),
-    )
+def _strength(result: EvaluationResult, chance: float) -> str:
+    metric = result.metrics[result.primary_metric]
     if metric.value is None:
         return f"No {name(result.primary_metric)} could be measured. {metric.reason}"
     sentence = (
@@ -61,25 +58,25 @@ def _strength(result: EvaluationResult) -> str:
 
 
 def _baselines(result: EvaluationResult) -> str | None:
-    def shown(baseline: BaselineScore) -> str:
-        value = number(baseline.metrics[result.primary_metric].value)
-        size = (
-            f", with {round(baseline.mean_features, int(baseline.mean_features < 2)):g} features"
-            * (baseline.name in ("lasso", "elastic_net"))
-        )
-        return f"the {name(baseline.name)} ({value}{size})"
-
     groups: dict[str, list[str]] = {"better than": [], "about as well as": [], "worse than": []}
-    for each in result.baselines:
-        if (
-            each.name not in ("no_features", "covariates_and_signature")
-            and each.advantage.low is not None
-            and each.advantage.high is not None
-        ):
-            side = 0 if each.advantage.low > 0 else 2 if each.advantage.high < 0 else 1
-            [*groups.values()][side].append(shown(each))
+    for baseline in result.baselines:
+        if relation := _relation(baseline):
+            facts = number(baseline.metrics[result.primary_metric].value)
+            if baseline.name in ("lasso", "elastic_net"):
+                digits = 1 if baseline.mean_features < 2 else 0
+                facts += f", with {round(baseline.mean_features, digits):g} features"
+            groups[relation].append(f"the {name(baseline.name)} ({facts})")
     clauses = [f"{relation} {joined(names)}" for relation, names in groups.items() if names]
     return f"Within the uncertainty, it does {'; and '.join(clauses)}." if clauses else None
+
+
+def _relation(baseline: BaselineScore) -> str | None:
+    low, high = baseline.advantage.low, baseline.advantage.high
+    if baseline.name in ("no_features", "covariates_and_signature") or low is None or high is None:
+        return None
+    if low > 0:
+        return "better than"
+    return "worse than" if high < 0 else "about as well as"
 
 
 def _covariates(result: EvaluationResult) -> str | None:
@@ -99,10 +96,13 @@ def _stability(result: EvaluationResult) -> str | None:
         return None
     word = ("unstable", "fairly stable", "stable")[bisect(_STABILITY_STEPS, stability.nogueira)]
     kept = sum(feature.frequency >= 0.5 for feature in stability.features)
-    return (
+    sentence = (
         f"The choice of markers is {word}: {kept or 'none'} of the {len(stability.features)} "
         f"came up in at least half of the folds (Nogueira's index {number(stability.nogueira)})."
-    ) + " Folds share most patients, so noise can look stable too." * (result.verdict != "signal")
+    )
+    if result.verdict != "signal":
+        sentence += " Folds share most patients, so noise can look stable too."
+    return sentence
 
 
 def _search(result: EvaluationResult) -> str | None:

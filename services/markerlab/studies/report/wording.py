@@ -1,7 +1,5 @@
 """The names and numbers of a report, as a reader sees them."""
 
-from collections.abc import Sequence
-
 from markerlab.contracts.evaluations import Metric
 
 NAMES = {
@@ -58,7 +56,3 @@ def interval(metric: Metric) -> str:
     if metric.low is None:
         return number(metric.value)
     return f"{number(metric.value)} ({number(metric.low)} to {number(metric.high)})"
-
-
-def joined(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -17,7 +17,7 @@ from markerlab.methods.models.calibration import (
     tempered,
 )
 from markerlab.methods.models.scorers import Scalar
-from markerlab.methods.outcomes import Classes, Outcome, Survival
+from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
 from markerlab.methods.predictions import Predictions
 
 
@@ -33,14 +33,16 @@ class Recalibration:
     @classmethod
     def fit(cls, scores: Floats, probabilities: Floats, outcome: Outcome) -> Self:
         none = np.empty(0)
-        if isinstance(outcome, Classes):
-            priors = np.bincount(outcome.codes) / len(outcome)
-            return cls(fit_confidence(probabilities, priors, outcome), 0.0, none, none, 0.0)
-        if not isinstance(outcome, Survival):
-            return cls(1.0, 0.0, none, none, 0.0)
-        slope, centre = rising_line(scores, outcome)[0], float(scores.mean())
-        times, hazards = baseline_hazard(slope * (scores - centre), outcome)
-        return cls(slope, centre, times, hazards, float(outcome.time.max()))
+        match outcome:
+            case Classes():
+                priors = outcome.class_sizes() / len(outcome)
+                return cls(fit_confidence(probabilities, priors, outcome), 0.0, none, none, 0.0)
+            case Continuous():
+                return cls(1.0, 0.0, none, none, 0.0)
+            case Survival():
+                slope, centre = rising_line(scores, outcome)[0], float(scores.mean())
+                times, hazards = baseline_hazard(slope * (scores - centre), outcome)
+                return cls(slope, centre, times, hazards, float(outcome.time.max()))
 
     def __call__(self, predictions: Predictions, priors: Floats) -> Predictions:
         if not len(priors):

@@ -9,8 +9,7 @@ from scipy.stats import chi2
 
 from markerlab.methods.arrays import Floats, Integers, Singles
 from markerlab.methods.filters import strengths, strongest
-from markerlab.methods.models.losses import working_response
-from markerlab.methods.outcomes import Classes, Outcome
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.training import Training
 
 LEAST_COHORT = 5
@@ -46,9 +45,7 @@ class Population:
     def fit(cls, values: Singles, outcome: Outcome) -> Self:
         means = values.mean(axis=0, dtype=np.float64)
         spreads = np.maximum(values.std(axis=0, dtype=np.float64), 1e-6)
-        z, groups = ((values - means) / spreads).clip(-_CLIP, _CLIP), outcome.strata()
-        if not isinstance(outcome, Classes):
-            groups = working_response(outcome)[:, 0].argsort().argsort() * 3 // len(z)
+        z, groups = ((values - means) / spreads).clip(-_CLIP, _CLIP), outcome.case_mix_groups()
         sizes = np.bincount(groups)
         group_means = np.stack([z[groups == group].mean(axis=0) for group in range(len(sizes))])
         deviations = z - group_means[groups]

@@ -8,14 +8,13 @@ from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.assessment.intervals import (
     Estimate,
     difference_interval,
-    inflation_for,
     normal_interval,
     variance_of,
     wilson_interval,
 )
-from markerlab.methods.assessment.metrics import Metric, Summation, metrics_for
 from markerlab.methods.concordance import Pairs
-from markerlab.methods.outcomes import Continuous, Outcome
+from markerlab.methods.outcomes import Outcome
+from markerlab.methods.outcomes.metric import Metric, Summation
 from markerlab.methods.predictions import Predictions
 
 RESAMPLES = 1000
@@ -37,8 +36,8 @@ class Bootstrap:
         rng: np.random.Generator,
         cross_validated: bool = True,
     ) -> None:
-        self._inflation = inflation_for(isinstance(outcome, Continuous)) if cross_validated else 1.0
-        self.metrics = metrics_for(outcome)
+        self._inflation = outcome.variance_inflation if cross_validated else 1.0
+        self.metrics = outcome.metrics()
         self.primary = self.metrics[0]
         _, patient_of = np.unique(patients, return_inverse=True)
         n = patient_of.max() + 1
@@ -49,7 +48,7 @@ class Bootstrap:
             for repeat, fold_of in enumerate(folds)
             for fold in np.unique(fold_of)
         ]
-        self._scarcest = n if isinstance(outcome, Continuous) else outcome.scarcest(patients)
+        self._scarcest = outcome.n_informative(patients)
 
     def draws(self, model: OutOfFold) -> Draws:
         return self._draws(model, self._weights)
@@ -130,5 +129,5 @@ class Bootstrap:
         if metric.pairs is None:
             return self._scarcest
         unweighted = Pairs(metric.pairs.level, np.sign(metric.pairs.lead))
-        compared = sum(unweighted[rows].comparable() for repeat, rows in self._folds if repeat == 0)
+        compared = sum(unweighted[rows].comparable for repeat, rows in self._folds if repeat == 0)
         return float(max(min(2 * self._scarcest, compared), 1))

@@ -5,7 +5,6 @@ from scipy.stats import f
 
 from markerlab.methods.arrays import Integers
 from markerlab.methods.filters import anova_f
-from markerlab.methods.models.losses import working_response
 from markerlab.methods.outcomes import Classes, Outcome
 
 
@@ -15,7 +14,7 @@ def batch_effect(outcome: Outcome, batches: Integers) -> tuple[float, float]:
     With more than two classes it is that of the class most affected, corrected for their number.
     """
     response, groups = (
-        working_response(outcome),
+        outcome.response(),
         Classes(np.unique(batches, return_inverse=True)[1]),
     )
     between, within = groups.n_classes - 1, len(batches) - groups.n_classes

@@ -6,14 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from markerlab.methods.arrays import Floats
-
-# Each patient both tests one model and trains the others, which resampling fixed predictions cannot
-# see. With no signal, fold A's luck under a model of fold B is about B's under a model of A, so
-# the variance is up to twice what the bootstrap finds.
-VARIANCE_INFLATION = 2.0
-# Squares and products have long tails: at 2, R² was covered in under 90% of small cohorts.
-_CONTINUOUS_INFLATION = 2.5
-Z = 1.959964
+from markerlab.methods.outcomes.metric import Z
 
 
 @dataclass(frozen=True)
@@ -22,10 +15,6 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     reason: str | None = None  # why there is no value
-
-
-def inflation_for(continuous: bool) -> float:
-    return _CONTINUOUS_INFLATION if continuous else VARIANCE_INFLATION
 
 
 def picking_inflation(n_candidates: int) -> float:

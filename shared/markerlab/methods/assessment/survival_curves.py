@@ -1,4 +1,4 @@
-"""Kaplan-Meier curves, and the log-rank test and hazard ratio between two groups."""
+"""The log-rank test and hazard ratio between two groups."""
 
 from dataclasses import dataclass
 
@@ -6,53 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 
-from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.assessment.intervals import Estimate, Z
+from markerlab.methods.arrays import Flags
+from markerlab.methods.assessment.intervals import Estimate
 from markerlab.methods.outcomes import Survival
-
-# Uno's C stops where fewer than this share would still be under observation: later events would
-# carry more than a hundred times the weight of early ones.
-_LEAST_FOLLOWED = 0.1
-
-
-@dataclass(frozen=True)
-class LifeTable:
-    time: Floats
-    at_risk: Integers
-    events: Integers
-    censored: Integers
-
-    @classmethod
-    def of(cls, outcome: Survival, times: Floats | None = None) -> "LifeTable":
-        """At the outcome's own times, or at `times`, which must include them."""
-        times = np.unique(outcome.time) if times is None else times
-        day = np.searchsorted(times, outcome.time)
-        leaving = np.bincount(day, minlength=len(times))
-        events = np.bincount(day[outcome.event], minlength=len(times))
-        return cls(times, np.cumsum(leaving[::-1])[::-1], events, leaving - events)
-
-    def survival(self) -> Floats:
-        return np.cumprod(1 - self.events / self.at_risk, dtype=np.float64)
-
-    def survival_band(self) -> tuple[Floats, Floats]:
-        """Pointwise 95% limits from Greenwood's variance, on the log-log scale."""
-        survival = self.survival()
-        inside = (survival > 0) & (survival < 1)
-        variance = np.cumsum(
-            self.events / np.maximum(self.at_risk * (self.at_risk - self.events), 1)
-        )
-        power = np.exp(Z * np.sqrt(variance) / -np.log(np.where(inside, survival, 0.5)))
-        return survival**power, survival ** (1 / power)
-
-
-def censoring_weights(outcome: Survival) -> Floats:
-    """For an event, 1 / the chance of not having been censored by then; otherwise 0."""
-    table = LifeTable.of(outcome)
-    followed = np.cumprod(1 - table.censored / np.maximum(table.at_risk - table.events, 1))
-    chance = followed[np.searchsorted(table.time, outcome.time)]
-    return np.asarray(
-        outcome.event * (chance >= _LEAST_FOLLOWED) / np.maximum(chance, _LEAST_FOLLOWED)
-    )
+from markerlab.methods.outcomes.metric import Z
+from markerlab.methods.outcomes.survival import LifeTable
 
 
 @dataclass(frozen=True)

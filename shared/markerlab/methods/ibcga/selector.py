@@ -12,7 +12,7 @@ from markerlab.methods.filters import Ranking, resolve_ranking, strengths, stron
 from markerlab.methods.folds import inner_folds
 from markerlab.methods.ibcga.chromosomes import Chromosomes
 from markerlab.methods.ibcga.evolution import Breeding, Evolution
-from markerlab.methods.outcomes import Classes, Outcome
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.selector import Selector, Signature, Step
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.svm.subsets import SubsetScorer, check_searchable, seconds_per_fold
@@ -195,5 +195,6 @@ class IBCGASelector(Selector[Run]):
             [strength] = strengths(training.values, training.outcome, self.ranking)
             pool = np.sort(pool[strongest(strength[pool], max(self.filter_top, self.max_features))])
         bits = np.empty((0, len(pool)), np.bool_)
-        fields = np.empty((0, 2 if isinstance(training.outcome, Classes) else 3), np.int64)
+        n_parameters = 2 if training.outcome.class_sizes().any() else 3  # a classifier has no nu
+        fields = np.empty((0, n_parameters), np.int64)
         return Run(pool, bits, fields, bits, fields, np.empty(0), np.empty(0, np.int64))

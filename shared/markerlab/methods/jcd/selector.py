@@ -52,7 +52,6 @@ class JCDSelector(Selector[State]):
             "cliques": 4,
         },
     }
-    imputation = "knn"
 
     def __init__(
         self,

@@ -42,7 +42,9 @@ class Design:
             smallest = np.where(has, has.sum(axis=1, keepdims=True), np.inf).argmin(axis=0)
             has &= np.arange(len(has))[:, None] == smallest
         if has.sum(axis=1).min() < _FEWEST:
-            what = " with a sample of each class" if paired else " in each class" * (len(has) > 1)
+            what = " in each class" if len(has) > 1 else ""
+            if paired:
+                what = " with a sample of each class"
             raise UnusableData(
                 f"A test needs at least {_FEWEST} patients{what}, and counts none twice. "
                 "Use more samples, or another 'pairing'."
@@ -56,11 +58,15 @@ class Design:
 
     @property
     def test(self) -> str:
-        if not isinstance(self.outcome, Classes):
-            return "cox" if isinstance(self.outcome, Survival) else "spearman"
-        if self.paired:
-            return "wilcoxon_signed_rank"
-        return "mann_whitney" if self.outcome.n_classes == 2 else "kruskal_wallis"
+        match self.outcome:
+            case Survival():
+                return "cox"
+            case Continuous():
+                return "spearman"
+            case Classes():
+                if self.paired:
+                    return "wilcoxon_signed_rank"
+                return "mann_whitney" if self.outcome.n_classes == 2 else "kruskal_wallis"
 
     @property
     def independent(self) -> slice:
@@ -78,15 +84,17 @@ class Design:
             return np.asarray(members @ np.nan_to_num(values) / (members @ ~np.isnan(values)))
 
     def compare(self, rows: Singles) -> Columns:
-        outcome = self.outcome
-        if isinstance(outcome, Survival):
-            return in_blocks(partial(hazards.against_survival, outcome=outcome), rows)
-        if isinstance(outcome, Continuous):
-            return in_blocks(partial(correlation.with_outcome, outcome=outcome.values), rows)
-        if self.paired:
-            return in_blocks(differences.paired, rows)
-        test = differences.two_groups if outcome.n_classes == 2 else differences.several_groups
-        return in_blocks(partial(test, codes=outcome.codes), rows)
+        match outcome := self.outcome:
+            case Survival():
+                return in_blocks(partial(hazards.against_survival, outcome=outcome), rows)
+            case Continuous():
+                return in_blocks(partial(correlation.with_outcome, outcome=outcome.values), rows)
+            case Classes():
+                if self.paired:
+                    return in_blocks(differences.paired, rows)
+                two = outcome.n_classes == 2
+                test = differences.two_groups if two else differences.several_groups
+                return in_blocks(partial(test, codes=outcome.codes), rows)
 
 
 def _is_paired(has: Flags, pairing: Pairing) -> bool:

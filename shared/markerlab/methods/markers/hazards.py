@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from markerlab.methods.arrays import Flags, Floats
-from markerlab.methods.assessment.intervals import Z
 from markerlab.methods.markers.columns import Columns, count, mean, squares
 from markerlab.methods.outcomes import Survival
+from markerlab.methods.outcomes.metric import Z
 
 _MOST_STEPS = 30
 _TOLERANCE = 1e-7

@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from markerlab.methods.arrays import Floats, Integers
-from markerlab.methods.models.losses import loss_for
 from markerlab.methods.models.scorers import Network
 from markerlab.methods.outcomes import Outcome
 from markerlab.methods.training import Training
@@ -81,5 +80,5 @@ def stacks(training: Training) -> list[Network]:
 
 
 def while_loss_improves(held_out: Floats, outcome: Outcome, folds: Integers) -> int:
-    losses = [loss_for(outcome).value(scores) for scores in held_out.T]
+    losses = [outcome.loss().value(scores) for scores in held_out.T]
     return int(np.argmax(np.append(np.diff(losses) >= 0, True)))

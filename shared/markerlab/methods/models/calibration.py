@@ -6,7 +6,6 @@ from scipy.special import softmax
 
 from markerlab.methods.arrays import Floats
 from markerlab.methods.models.elastic_net import Centred, fit_path
-from markerlab.methods.models.losses import loss_for
 from markerlab.methods.outcomes import Classes, Outcome, Survival
 
 
@@ -27,7 +26,7 @@ def regression_line(scores: Floats, outcome: Outcome) -> tuple[float, float]:
 def rising_line(scores: Floats, outcome: Outcome) -> tuple[float, float]:
     """Flat where it would fall, which would contradict the score. For classes, Platt's scaling."""
     slope, intercept = regression_line(scores, outcome)
-    return (slope, intercept) if slope > 0 else (0.0, loss_for(outcome).intercept)
+    return (slope, intercept) if slope > 0 else (0.0, outcome.loss().intercept)
 
 
 def tempered(probabilities: Floats, priors: Floats, confidence: float) -> Floats:

@@ -11,7 +11,6 @@ import numpy as np
 
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.compiled import kernel
-from markerlab.methods.models.losses import loss_for
 from markerlab.methods.outcomes import Continuous, Outcome
 
 _N_PENALTIES = 30
@@ -91,7 +90,7 @@ def fit_path(
     precision: float = 1e-6,
 ) -> Iterator[tuple[LinearFit, Floats]]:
     """For each of the falling `penalties`, a fit to `rows` and its predictor of every sample."""
-    loss, n, columns = loss_for(outcome[rows]), rows.sum(), design.columns
+    loss, n, columns = outcome[rows].loss(), rows.sum(), design.columns
     coefficients, intercept = np.zeros(len(columns)), loss.intercept
     active = np.zeros(len(columns), np.bool_)
     predictor, (residual, curvature) = np.full(len(rows), intercept), np.zeros((2, len(rows)))
@@ -133,14 +132,14 @@ def fit_tuned(
     if isinstance(outcome, Continuous):
         unit = float(outcome.values.std()) or 1.0
         outcome = Continuous(outcome.values / unit)
-    loss, design = loss_for(outcome), Centred(values)
+    loss, design = outcome.loss(), Centred(values)
     residual, _ = loss.residual_and_curvature(np.full(len(outcome), loss.intercept))
     steepest = max(float(np.abs(residual.astype(np.float32) @ values).max()) / len(outcome), 1e-12)
     penalties = np.geomspace(steepest / max(l1_ratio, 0.01), steepest / 100, _N_PENALTIES)
 
     fitted = [folds != fold for fold in np.unique(folds)]
     paths = [fit_path(design, outcome, rows, l1_ratio, penalties) for rows in fitted]
-    training_losses = [loss_for(outcome[rows]) for rows in fitted]
+    training_losses = [outcome[rows].loss() for rows in fitted]
     held_out: list[float] = []
     for fits in zip(*paths, strict=True):
         # All minus training: the held-out loss in a form that a partial likelihood has too.

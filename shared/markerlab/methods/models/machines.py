@@ -8,9 +8,9 @@ from sklearn.svm import SVC, NuSVR
 from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.models.scorers import Linear, RadialBasis
 from markerlab.methods.models.tuning import Head, Learner, best_setting
-from markerlab.methods.outcomes import Classes, Survival
+from markerlab.methods.outcomes import Classes, Continuous, Survival
 from markerlab.methods.svm import kernels
-from markerlab.methods.svm.machine import CrossValidator, FittedMachine, SVMSettings, Target
+from markerlab.methods.svm.machine import CrossValidator, FittedMachine, KernelName, SVMSettings
 from markerlab.methods.training import Training
 
 
@@ -37,23 +37,22 @@ def _fit(
     training: Training, gamma: float, cost: float, nu: float, balanced: bool
 ) -> Linear | RadialBasis:
     values, outcome, linear = training.values, training.outcome, gamma == kernels.LINEAR
-    points, target = values.astype(np.float64), Target.of(outcome)
+    points, target = values.astype(np.float64), outcome.svm_target()
     coefficients: Floats = np.zeros(len(values))
-    if isinstance(outcome, Survival):  # which scikit-learn lacks
-        own = FittedMachine(
-            values, outcome, SVMSettings("linear" if linear else "rbf", gamma, cost, nu)
-        )
-        coefficients = own.coefficients
-        # The solver's distances differ from the kernel by terms that move only the intercept.
-        intercept = own.intercept - linear * (coefficients @ (points**2).sum(axis=1)) / 2
-    else:
-        shared = {"kernel": "linear" if linear else "rbf", "gamma": gamma, "C": cost}
-        machine = (
-            SVC(class_weight="balanced" if balanced else None, **shared)
-            if isinstance(outcome, Classes)
-            else NuSVR(nu=nu, **shared)
-        ).fit(values, target.values)
-        coefficients[machine.support_], [intercept] = machine.dual_coef_[0], machine.intercept_
+    kernel: KernelName = "linear" if linear else "rbf"
+    match outcome:
+        case Survival():  # which scikit-learn lacks
+            own = FittedMachine(values, outcome, SVMSettings(kernel, gamma, cost, nu))
+            coefficients, intercept = own.coefficients, own.intercept
+            if linear:  # the solver's distances differ from it by terms that move the intercept
+                intercept -= coefficients @ (points**2).sum(axis=1) / 2
+        case Classes() | Continuous():
+            if outcome.class_sizes().any():
+                machine = SVC(class_weight="balanced" if balanced else None)
+            else:
+                machine = NuSVR(nu=nu)
+            machine.set_params(kernel=kernel, gamma=gamma, C=cost).fit(values, target.values)
+            coefficients[machine.support_], [intercept] = machine.dual_coef_[0], machine.intercept_
     coefficients, intercept = target.slope * coefficients, target.offset + target.slope * intercept
     if linear:
         return Linear.of(coefficients @ points, intercept)

@@ -10,10 +10,9 @@ from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.folds import inner_folds
 from markerlab.methods.models.calibration import regression_line, rising_line
 from markerlab.methods.models.elastic_net import fit_tuned
-from markerlab.methods.models.losses import loss_for
 from markerlab.methods.models.scorers import Linear, Scalar, Scorer, Values
 from markerlab.methods.models.tuning import Head, Learner
-from markerlab.methods.outcomes import Classes, Continuous, one_against_rest
+from markerlab.methods.outcomes import Continuous, Outcome
 from markerlab.methods.panel.projection import linear_heads
 from markerlab.methods.panel.reference import Design, reference_fit
 from markerlab.methods.panel.selector import held_out_scores
@@ -71,11 +70,12 @@ def _tuning_folds(training: Training) -> Integers:
 
 
 def _calibrated(training: Training, folds: Integers, heads: Sequence[Head]) -> Fitted:
-    outcome, lines, priors, cut = training.outcome, np.empty((0, 2)), np.empty(0), 0.0
-    if isinstance(outcome, Classes):
-        each = zip(heads, one_against_rest(outcome), strict=True)
+    outcome, lines, cut = training.outcome, np.empty((0, 2)), 0.0
+    priors = outcome.class_sizes() / len(outcome)
+    if len(priors):
+        outcomes: Sequence[Outcome] = outcome.heads()
+        each = zip(heads, outcomes, strict=True)
         lines = np.array([rising_line(head.held_out, own) for head, own in each])
-        priors = np.bincount(outcome.codes) / len(outcome)
     else:
         cut = float(np.median(heads[0].scorer(training.values)))
     decision = Decision(lines, priors, cut)
@@ -85,7 +85,7 @@ def _calibrated(training: Training, folds: Integers, heads: Sequence[Head]) -> F
 
 def fit(training: Training, learner: Learner) -> Fitted:
     folds = _tuning_folds(training)
-    outcomes = one_against_rest(training.outcome)
+    outcomes = training.outcome.heads()
     return _calibrated(
         training, folds, [learner(replace(training, outcome=each), folds) for each in outcomes]
     )
@@ -115,7 +115,7 @@ def fit_panel(training: Training, features: Integers) -> Fitted:
 
 def constant(training: Training, folds: Integers) -> Head:
     """The best that can be done with no features."""
-    level = loss_for(training.outcome).intercept
+    level = training.outcome.loss().intercept
     return Head(Linear.of(np.zeros(training.values.shape[1]), level), np.full(len(folds), level))
 
 

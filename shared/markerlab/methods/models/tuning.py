@@ -8,7 +8,6 @@ import numpy as np
 from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.models.scorers import Scorer
 from markerlab.methods.outcomes import Outcome
-from markerlab.methods.svm.subsets import agreement_with
 from markerlab.methods.training import Training
 
 
@@ -25,7 +24,7 @@ Learner = Callable[[Training, Integers], Head]  # given the inner folds
 
 def best_setting(held_out: Floats, outcome: Outcome, folds: Integers) -> int:
     """The column with the best mean score over the folds; of equals, the first."""
-    scores = [agreement_with(outcome[folds == k])(held_out[folds == k]) for k in np.unique(folds)]
+    scores = [outcome[folds == k].agreement()(held_out[folds == k]) for k in np.unique(folds)]
     return int(np.mean(scores, axis=0).round(9).argmax())
 
 

@@ -8,7 +8,6 @@ from scipy.linalg import cho_factor, cho_solve
 
 from markerlab.methods.arrays import Flags, Floats, Singles
 from markerlab.methods.filters import strengths, strongest
-from markerlab.methods.models.losses import working_response
 from markerlab.methods.training import Training
 
 CLIP = 3.0  # standard deviations: one extreme value should not decide a call
@@ -42,7 +41,7 @@ class Design:
 
 def reference_fit(design: Design, training: Training) -> Floats:
     """Samples x heads: the mean of ridge fits on the strongest features, on more, and on all."""
-    values, response = design.values, working_response(training.outcome)
+    values, response = design.values, training.outcome.response()
     [strength] = strengths(values, training.outcome)
     order = strongest(strength * training.column_completeness(), max(_SIZES))
     fits = [_ridge(values[:, order[:size]], response) for size in _SIZES if size < len(strength)]

@@ -8,11 +8,10 @@ import numpy as np
 from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.filters import strongest
 from markerlab.methods.folds import inner_folds
-from markerlab.methods.outcomes import Outcome, one_against_rest
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.panel.projection import Sweep, ridge_weights
 from markerlab.methods.panel.reference import Design, reference_fit
 from markerlab.methods.selector import Selector, Signature, Table
-from markerlab.methods.svm.subsets import agreement_with
 from markerlab.methods.training import Training
 
 
@@ -78,13 +77,13 @@ class PanelSelector(Selector[None]):
         """Up to twice the size asked for, to show what more markers would buy."""
         path = select(design, training, target, self.max_features + min(self.max_features, 20))
         sizes = range(max(int(training.required.sum()), 1), len(path.features) + 1)
-        outcomes = one_against_rest(training.outcome)
+        outcomes = training.outcome.heads()
         repeats = inner_folds(training.outcome, training.patients, 5, self.repeats, training.rng())
         by_fold = np.array(
             [
                 np.mean(
                     [
-                        agreement_with(outcome[rows])(
+                        outcome[rows].agreement()(
                             np.column_stack([each[:, head] for each in scores])
                         )
                         for head, outcome in enumerate(outcomes)

@@ -1,14 +1,14 @@
-"""An outcome, stated as the boxes and totals that the solver takes."""
+"""The solver, set up for cross-validation or for one fit."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
-from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.svm import kernels
 
 # The distance matrix is dense: this many samples take 1.6 GB.
@@ -37,42 +37,6 @@ class SVMSettings:
         )
 
 
-@dataclass(frozen=True)
-class Target:
-    """What the machine fits. A prediction p of it means the score `offset + slope * p`."""
-
-    values: Floats
-    offset: float
-    slope: float
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        if isinstance(outcome, Classes):
-            return cls(2.0 * outcome.codes - 1, 0.0, 1.0)
-        # Standardised, so that one grid of C serves any unit of time or measure.
-        raw = outcome.values if isinstance(outcome, Continuous) else outcome.log_time()
-        mean, spread = float(raw.mean()), float(raw.std()) or 1.0
-        sign = -1 if isinstance(outcome, Survival) else 1
-        return cls((raw - mean) / spread, sign * mean, sign * spread)
-
-    def score(self, prediction: Floats) -> Floats:
-        return self.offset + self.slope * prediction
-
-
-def unit_boxes(outcome: Outcome, fitted: Flags, balanced: bool) -> tuple[Floats, Floats, Floats]:
-    """Lower bounds, upper bounds (sides x samples) and totals for C = nu = 1."""
-    none = np.zeros(len(outcome))
-    if isinstance(outcome, Classes):
-        cost = none.copy()
-        cost[fitted] = outcome[fitted].balancing_weights() if balanced else 1
-        positive = outcome.codes == 1
-        return (-cost * ~positive)[None], (cost * positive)[None], np.zeros(1)
-    # A censored patient may push the prediction up but never down, and nu counts the events.
-    exact = fitted & outcome.event if isinstance(outcome, Survival) else fitted
-    half = exact.sum() / 2
-    return np.stack([none, none - exact]), np.stack([none + fitted, none]), np.array([half, -half])
-
-
 def _padded(array: NDArray[Real]) -> NDArray[Real]:
     padding = -array.shape[-1] % kernels.LANES
     return np.ascontiguousarray(np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, padding)]))
@@ -80,7 +44,7 @@ def _padded(array: NDArray[Real]) -> NDArray[Real]:
 
 class _Machine:
     def __init__(self, values: Singles, outcome: Outcome, tolerance: float) -> None:
-        self._target = Target.of(outcome)
+        self._target = outcome.svm_target()
         self._tolerance = tolerance
         # Centred, because distances are found from products.
         self._columns = _padded((values - values.mean(axis=0, dtype=np.float64)).T).astype(
@@ -111,7 +75,7 @@ class CrossValidator(_Machine):
         self._folds = folds
         self._max_steps = max_steps or self.STEPS_PER_SAMPLE * len(outcome)
         boxes = [
-            [unit_boxes(outcome, fold_of != fold, balanced) for fold in range(folds.max() + 1)]
+            [outcome.svm_boxes(fold_of != fold, balanced) for fold in range(folds.max() + 1)]
             for fold_of in folds
         ]
         low, high, self._totals = (
@@ -147,7 +111,7 @@ class FittedMachine(_Machine):
         [(self._gamma, cost, nu)] = settings.parameters(values.var(axis=0).sum(keepdims=True))
         everything = np.ones(values.shape[1], np.bool_)
         kernels.fill_distances(self._columns, everything, self._gamma, self._distances)
-        low, high, totals = unit_boxes(outcome, np.ones(len(outcome), np.bool_), settings.balanced)
+        low, high, totals = outcome.svm_boxes(np.ones(len(outcome), np.bool_), settings.balanced)
         sides = np.zeros((len(totals), len(self._padded_target)))
         self.intercept = kernels.solve(
             self._distances,

@@ -1,25 +1,21 @@
 """The fitness of feature subsets, as PSO and IBCGA see it."""
 
-from collections.abc import Callable
 from hashlib import blake2b
 
 import numpy as np
 
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.concordance import Pairs
 from markerlab.methods.orthogonal import main_effects, orthogonal_array
-from markerlab.methods.outcomes import Classes, Continuous, Outcome
+from markerlab.methods.outcomes import Outcome
 from markerlab.methods.svm.machine import MAX_SAMPLES, CrossValidator, SVMSettings
 from markerlab.methods.training import Training
 
-Agreement = Callable[[Floats], Floats]
-
 
 def check_searchable(outcome: Outcome) -> None:
-    if isinstance(outcome, Classes) and outcome.n_classes > 2:
+    if (n_classes := len(outcome.class_sizes())) > 2:
         raise UnusableData(
-            f"This method separates two classes, not {outcome.n_classes}. Merge classes with the "
+            f"This method separates two classes, not {n_classes}. Merge classes with the "
             "outcome's 'groups', leave some out with its 'exclude', or use the 'panel' method."
         )
     if len(outcome) > MAX_SAMPLES:
@@ -28,31 +24,8 @@ def check_searchable(outcome: Outcome) -> None:
 
 def seconds_per_fold(outcome: Outcome) -> float:
     """Fitted to timings on one 3 GHz core."""
-    per_pair = 1e-9 if isinstance(outcome, Classes) else 1.5e-9
+    per_pair = 1e-9 if outcome.class_sizes().any() else 1.5e-9
     return 2e-5 + per_pair * len(outcome) ** 2
-
-
-def agreement_with(outcome: Outcome) -> Agreement:
-    """AUC, correlation or Harrell's C of each column of scores; chance where it is undefined."""
-    if isinstance(outcome, Continuous):
-        truth = outcome.values - outcome.values.mean()
-        truth /= np.linalg.norm(truth) or 1.0
-
-        def correlations(scores: Floats) -> Floats:
-            # Along rows, so that a subset's rounding does not depend on the others in its batch.
-            rows = np.ascontiguousarray(scores.T)
-            rows = rows - rows.mean(axis=1, keepdims=True)
-            spread = np.sqrt((rows**2).sum(axis=1))
-            return np.asarray((rows * truth).sum(axis=1) / np.maximum(spread, 1e-12))
-
-        return correlations
-    pairs = Pairs.of(outcome)
-
-    def concordances(scores: Floats) -> Floats:
-        concordant, comparable = pairs.count(scores)
-        return np.asarray(concordant / comparable if comparable[0] else concordant + 0.5)
-
-    return concordances
 
 
 def _digest(content: bytes) -> int:
@@ -75,11 +48,11 @@ class SubsetScorer:
         self._variances = values.var(axis=0, dtype=np.float64)
         self._validator = CrossValidator(values, training.outcome, folds, svm.balanced)
         self._svm, self._pooled = svm, pooled
+        # Pooled, the samples of a repeat are scored together, as if they were one fold.
         self._parts = [
-            (repeat, rows, agreement_with(training.outcome[rows]))
-            for repeat, fold_of in enumerate(folds)
-            for fold in ([None] if pooled else np.unique(fold_of))
-            for rows in [np.flatnonzero((fold_of == fold) | pooled)]
+            (repeat, np.flatnonzero(part_of == part), training.outcome[part_of == part].agreement())
+            for repeat, part_of in enumerate(np.zeros_like(folds) if pooled else folds)
+            for part in np.unique(part_of)
         ]
         # Fitness by a 64-bit digest of the subset and its parameters.
         self.known: dict[int, float] = {}

@@ -7,7 +7,7 @@ must be quick and depend on its spec alone; all real work belongs in tasks.
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 from pydantic import BaseModel, JsonValue
 
@@ -18,6 +18,7 @@ from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext
 Arguments = TypeVar("Arguments", bound=BaseModel)
 Output = TypeVar("Output", bound=BaseModel)
 Ending = TypeVar("Ending")
+StepResult = TypeVar("StepResult")
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,11 @@ class StepJob:
     optional: bool = False  # whether its parent goes on if it fails
 
 
-class EndedStep(BaseModel):
+class EndedStep(BaseModel, Generic[StepResult]):
     id: str
     kind: str
     error: Problem | None
-    result: Any
+    result: StepResult
     tables: dict[str, StoredTable]
     artifacts: dict[str, JsonValue]
     warnings: list[Notice]
@@ -78,9 +79,11 @@ def run_children(
     return [result_type.model_validate(result) for result in results]
 
 
-def run_steps(name: str, steps: Sequence[StepJob], later: int = 0) -> Plan[list[EndedStep]]:
+def run_steps(
+    name: str, steps: Sequence[StepJob], later: int = 0
+) -> Plan[list[EndedStep[JsonValue]]]:
     ended = yield Stage(name, [step.spec for step in steps], later, steps=steps)
-    return [EndedStep.model_validate(each) for each in ended]
+    return [EndedStep[JsonValue].model_validate(each) for each in ended]
 
 
 def replay(plan: Plan[Finished[Any]], outputs: Sequence[list[JsonValue]]) -> Stage | Finished[Any]:

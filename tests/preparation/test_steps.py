@@ -3,9 +3,11 @@ import pytest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from markerlab.contracts.datasets import Block
 from markerlab.errors import UnusableData
-from markerlab.methods.normalisation import Normaliser
-from markerlab.methods.preparation import Preparation
+from markerlab.preparation.normalisers import Normaliser
+from markerlab.preparation.step import Measurements
+from tests.support.preparation import Preparation
 
 
 def counts(seed=0, n=40):
@@ -17,7 +19,8 @@ def counts(seed=0, n=40):
 def test_size_factors_are_the_median_of_ratios_and_ignore_a_dominant_gene():
     table, depth = counts()
     table[:, 0] *= np.arange(1, 41) * 50
-    factors = 2 ** Normaliser.fit(table, "counts", np.empty(0, int)).sizes(table)[0]
+    block = Block(name="genes", unit="counts", n_features=50)
+    factors = 2 ** Normaliser.fit(table, block, np.empty(0, int)).sizes(table)[0]
     logs = np.log(table.astype(float))
     np.testing.assert_allclose(
         factors, np.exp(np.median(logs - logs.mean(axis=0), axis=1)), rtol=1e-5
@@ -62,7 +65,7 @@ def test_uninformative_features_go_unless_required_and_the_input_is_untouched():
     table[10:, 3] = np.nan  # mostly missing
     table[:, 4] = np.nan
     original = table.copy()
-    assert Preparation(required=np.arange(6) == 2).fit(table).kept_.tolist() == [2, 5]
+    assert Preparation(features={"required": np.arange(6) == 2}).fit(table).kept_.tolist() == [2, 5]
     np.testing.assert_array_equal(table, original)
     with pytest.raises(UnusableData, match="constant, rarely expressed or mostly missing"):
         Preparation().fit(table[:, :5])
@@ -81,7 +84,7 @@ def test_imputation_by_neighbours_agrees_with_scikit_learn(monkeypatch):
 def test_each_block_is_normalised_by_its_own_unit():
     (table, _), logs = counts(), np.random.default_rng(1).normal(size=(40, 50))
     mixed, blocks = np.stack([table, logs], axis=2).reshape(40, 100), np.arange(100) % 2
-    together = Preparation(["counts", "log"], blocks=blocks).fit_transform(mixed)
+    together = Preparation(["counts", "log"], features={"blocks": blocks}).fit_transform(mixed)
     np.testing.assert_allclose(
         together[:, ::2], Preparation("counts").fit_transform(table), atol=1e-5
     )
@@ -95,6 +98,25 @@ def test_stable_genes_are_found_and_values_are_delta_ct():
     ct += rng.normal(0, 0.7, (60, 1))  # the amount loaded
     preparation = Preparation("ct", reference_count=2)
     ours = preparation.fit_transform(ct)
-    assert preparation.reference_genes().tolist() == [3, 7]
+    assert preparation.fitted.reference_genes() == ["3", "7"]
     delta = ct[:, [3, 7]].mean(axis=1, keepdims=True) - np.delete(ct, [3, 7], axis=1)
     np.testing.assert_allclose(ours, StandardScaler().fit_transform(delta), atol=1e-4)
+
+
+@pytest.mark.parametrize("reference_count", [0, 3])
+def test_restricted_to_some_markers_it_gives_their_columns_from_fewer_inputs(reference_count):
+    (table, _), logs = counts(), np.random.default_rng(1).normal(size=(40, 50))
+    mixed, blocks = np.hstack([logs, table]).astype(np.float32), np.arange(100) // 50
+    mixed[::7, 60] = np.nan
+    whole = Preparation(
+        ["log", "counts"], features={"blocks": blocks}, reference_count=reference_count
+    ).fit(mixed[:30])
+    markers = np.array([np.searchsorted(whole.kept_, 60), 2, 80])
+    restricted, inputs = whole.fitted.preparation.restrict(markers)
+    assert inputs[:3].tolist() == whole.kept_[markers].tolist()
+    assert len(inputs) == (3 + 2 * 3 if reference_count else 1 + 50)
+    np.testing.assert_allclose(
+        restricted(Measurements(mixed[30:, inputs])).values,
+        whole.transform(mixed[30:])[:, markers],
+        atol=1e-5,
+    )

@@ -1,0 +1,1 @@
+"""From measured values to complete, scaled features, as a list of fitted steps."""
