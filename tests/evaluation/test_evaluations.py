@@ -59,19 +59,22 @@ def test_every_prediction_is_that_of_a_scikit_learn_pipeline_fitted_without_it(a
 
 
 @pytest.mark.parametrize(
-    ("method", "outcome"), [("pso", CLASS), ("ibcga", SURVIVAL), ("panel", SURVIVAL)]
+    ("method", "outcome"),
+    [("pso", CLASS), ("ibcga", SURVIVAL), ("panel", CLASS), ("panel", SURVIVAL)],
 )
 def test_one_held_out_sample_has_no_effect_on_the_rest_of_its_fold(api, method, outcome):
-    samples = SAMPLES.assign(age=np.arange(120.0))
+    # The folds are given, since drawn ones would change with the label.
+    samples = SAMPLES.assign(age=np.arange(120.0), part=np.arange(120) % 3)
     altered = EXPRESSION.copy()
     altered["s0000"] = 30 - 3 * altered["s0000"]
     relabelled = samples.copy()
-    relabelled.loc["s0000", ["days", "age"]] = 1, 1000
+    other_stage = "early" if samples.loc["s0000", "stage"] == "late" else "late"
+    relabelled.loc["s0000", ["stage", "days", "age"]] = other_stage, 1, 1000
     before, after = (
         api.table(
             api.select_and_evaluate(
                 selection_of(upload_frames(api, *frames), outcome, method),
-                validation={"folds": 3},
+                validation={"fold_column": "part"},
                 covariates=["age"],
             )[1],
             "all_predictions",

@@ -17,6 +17,8 @@ from tests.support.cohorts import (
 
 pytestmark = pytest.mark.slow
 
+MISMATCH_REPAIR = {"type": "class", "column": "Mutation_Phenotype", "positive": "MSI-H"}
+
 
 def headline(evaluation):
     return evaluation["result"]["metrics"][evaluation["result"]["primary_metric"]]
@@ -49,14 +51,15 @@ def summarise_shuffles(title, evaluations):
     [
         ("kirc_mirna", STAGE_GROUP, "pso", 0.70),
         ("kirc_mirna", OVERALL_SURVIVAL, "ibcga", 0.64),
-        ("lihc_mirna", STAGE_GROUP, "pso", 0.5),
-        ("hnsc_mirna", OVERALL_SURVIVAL, "ibcga", 0.5),
+        ("colon_mrna", MISMATCH_REPAIR, "pso", 0.90),
+        ("lihc_mirna", OVERALL_SURVIVAL, "ibcga", 0.58),
     ],
-    ids=["kidney-stage", "kidney-survival", "liver-stage", "head-and-neck-survival"],
+    ids=["kidney-stage", "kidney-survival", "colon-mismatch-repair", "liver-survival"],
 )
 def test_the_standard_preset_finds_real_signal(embedded_api, cohort, outcome, method, least):
     dataset = upload_real(embedded_api, cohort)
-    request = selection_of(dataset, outcome, {"name": method}, where=TUMOURS)
+    where = TUMOURS if "tissue" in real_samples(cohort) else {}
+    request = selection_of(dataset, outcome, {"name": method}, where=where)
     started = time.perf_counter()
     selection, evaluation = embedded_api.select_and_evaluate(request)
     result, size = evaluation["result"], len(selection["result"]["features"])
@@ -68,6 +71,7 @@ def test_the_standard_preset_finds_real_signal(embedded_api, cohort, outcome, me
     )
     assert size <= 30
     assert headline(evaluation)["value"] >= least
+    assert headline(evaluation)["low"] > 0.5
 
 
 def shuffled_stage(api, cohort, method, count):

@@ -98,8 +98,6 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
     cohort, ids, training = _load(work, context)
     selector = work.spec.request.selector(work.spec.signature_only, ids)
     signature = selector.combine(training, _states(work, context))
-    hindsight = work.spec.hindsight is not None
-    screen, warnings = work.spec.request.method.summarise(signature, hindsight)
     chosen: Table = {
         "feature": signature.features,
         "rank": np.arange(1, len(signature.features) + 1),
@@ -116,10 +114,12 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
         subsets_scored=signature.subsets_scored,
         svm=signature.svm and MachineSettings.model_validate(signature.svm, from_attributes=True),
         reference_features=work.prepared.reference_features,
-        screen=screen,
+        screen=None,
     )
     if work.spec.signature_only:
         return Finished[SelectionResult](result=result)
+    hindsight = work.spec.hindsight is not None
+    result.screen, warnings = work.spec.request.method.summarise(signature, hindsight)
     tables = {
         name: named_table(columns, ids, cohort)
         for name, columns in {"features": chosen, **signature.tables}.items()

@@ -22,8 +22,8 @@ def specify_selection(
     if request.tissues and not request.method.pairs_tissues:
         raise Refusal(
             "unsuitable_method",
-            f"The method '{request.method.name}' does not pair 'tissues'. Choose one tissue with "
-            "'where'.",
+            f"The method '{request.method.name}' does not pair 'tissues', as 'jcd' does. Choose "
+            "one tissue with 'where'.",
         )
     cohort = load_cohort(inputs.storage, dataset, request)
     features = load_features(inputs.storage, dataset, request)
