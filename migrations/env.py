@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from markerlab.runtime.schema import metadata
+from markerlab.runtime.records_schema import metadata  # with the tables of both files
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -74,7 +74,7 @@ keys = Table(
     Column("digest", String, nullable=False, unique=True),
     Column("role", String, nullable=False),
     Column("revoked_at", UTCDateTime),
-    Column("expires_at", UTCDateTime),  # set when it is rotated
+    Column("expires_at", UTCDateTime),
 )
 
 files = Table(
@@ -202,6 +202,8 @@ audit_events = Table(
     Column("resource_id", String),
     Column("method", String, nullable=False),
     Column("path", String, nullable=False),
+    Column("request_id", String),
+    Column("traceparent", String),
     Index(None, "workspace_id", "id"),
     Index(None, "key_id", "id"),
     Index(None, "resource_id", "id"),
