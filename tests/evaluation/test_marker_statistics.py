@@ -105,7 +105,7 @@ def test_tumour_against_normal_is_paired_by_patient(embedded_api):
     for table in api.table(own, "tissue_markers"), api.table(elsewhere, "markers"):
         found = table.set_index("feature").loc["g002"]
         assert found["p_value"] == pytest.approx(expected)
-        assert found["log2_fold_change"] == pytest.approx((tumour - normal).mean(), rel=1e-4)
+        assert found["difference"] == pytest.approx((tumour - normal).mean(), rel=1e-4)
     assert drawn(api, own) == COMMON_PLOTS | {"box", "tissue_box", "tissue_volcano"}
 
 

@@ -20,7 +20,7 @@ def test_size_factors_are_the_median_of_ratios_and_ignore_a_dominant_gene():
     table, depth = counts()
     table[:, 0] *= np.arange(1, 41) * 50
     block = Block(name="genes", unit="counts", n_features=50)
-    factors = 2 ** Normaliser.fit(table, block, np.empty(0, int)).sizes(table)[0]
+    factors = 2 ** Normaliser.fit(table, block, np.empty(0, int), 1).sizes(table)[0]
     logs = np.log(table.astype(float))
     np.testing.assert_allclose(
         factors, np.exp(np.median(logs - logs.mean(axis=0), axis=1)), rtol=1e-5
@@ -42,7 +42,11 @@ def test_new_samples_get_the_training_transform(unit, transform, scaling, scaler
     expected = (
         scaler().fit(train).transform(SimpleImputer(strategy="median").fit(train).transform(new))
     )
-    ours = Preparation(unit, scaling=scaling).fit(table[:40]).transform(table[40:])
+    ours = (
+        Preparation(unit, scaling=scaling, pseudocount=1, reference_count=0)
+        .fit(table[:40])
+        .transform(table[40:])
+    )
     np.testing.assert_allclose(ours, expected, atol=1e-5)
 
 

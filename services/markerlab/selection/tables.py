@@ -1,10 +1,13 @@
 """A selection's tables, with names in place of the numbers that a method works with."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from markerlab.cohorts.cohort import Cohort, patients_of
 from markerlab.cohorts.samples import among
 from markerlab.contracts.datasets import StoredDataset
+from markerlab.contracts.selections import SelectedFeature
 from markerlab.methods.arrays import Texts
 from markerlab.methods.selector import Table
 
@@ -17,6 +20,13 @@ def named_table(columns: Table, feature_ids: Texts, cohort: Cohort) -> pa.Table:
         if (known := names.get(key.partition("_")[0])) is not None:
             table[key] = pa.array(known, pa.string()).take(table[key])
     return pa.table(table)
+
+
+def features_table(features: Sequence[SelectedFeature]) -> pa.Table:
+    table = pa.Table.from_pylist([each.model_dump() for each in features])
+    level = table.schema.get_field_index("level")  # which may be null throughout
+    table = table.set_column(level, "level", table["level"].cast(pa.float64()))
+    return table.rename_columns({"id": "feature"})
 
 
 def excluded_table(cohort: Cohort, dataset: StoredDataset) -> pa.Table:

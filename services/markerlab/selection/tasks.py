@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
 
+from markerlab.cohorts.abundance import abundances
 from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
 from markerlab.contracts.base import Notice
@@ -18,11 +19,11 @@ from markerlab.contracts.selections import (
     SelectionSpec,
 )
 from markerlab.methods.arrays import Texts
-from markerlab.methods.selector import Step, Table
+from markerlab.methods.selector import Step
 from markerlab.methods.training import Training
 from markerlab.methods.warm_up import compile_kernels
 from markerlab.runtime.jobs.context import Finished, TaskContext
-from markerlab.selection.tables import excluded_table, named_table
+from markerlab.selection.tables import excluded_table, features_table, named_table
 
 
 class PreparedKeys(BaseModel):
@@ -31,6 +32,7 @@ class PreparedKeys(BaseModel):
     n_samples: int
     n_features: int
     reference_features: list[str]
+    restating: list[str]
     sentences: list[str]
 
 
@@ -78,6 +80,7 @@ def prepare_cohort(spec: SelectionSpec, context: TaskContext) -> PreparedKeys:
         n_samples=len(values),
         n_features=len(features),
         reference_features=prepared.fitted.reference_genes(),
+        restating=prepared.fitted.inputs.ids[prepared.fitted.inputs.restating].tolist(),
         sentences=prepared.fitted.sentences,
     )
 
@@ -98,16 +101,12 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
     cohort, ids, training = _load(work, context)
     selector = work.spec.request.selector(work.spec.signature_only, ids)
     signature = selector.combine(training, _states(work, context))
-    chosen: Table = {
-        "feature": signature.features,
-        "rank": np.arange(1, len(signature.features) + 1),
-        "score": signature.scores,
-    }
+    chosen = zip(ids[signature.features], signature.scores, strict=True)
     result = SelectionResult(
         **dict(cohort.summary()),
         features=[
-            SelectedFeature(id=ids[feature], rank=rank, score=score)
-            for feature, rank, score in zip(*chosen.values(), strict=True)
+            SelectedFeature(id=name, rank=rank, score=score)
+            for rank, (name, score) in enumerate(chosen, 1)
         ],
         n_candidates=len(ids),
         search_score=signature.search_score,
@@ -120,10 +119,17 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
         return Finished[SelectionResult](result=result)
     hindsight = work.spec.hindsight is not None
     result.screen, warnings = work.spec.request.method.summarise(signature, hindsight)
-    tables = {
-        name: named_table(columns, ids, cohort)
-        for name, columns in {"features": chosen, **signature.tables}.items()
-    } | {"excluded": excluded_table(cohort, work.spec.dataset)}
+    if restating := work.prepared.restating:
+        message = f"{listed(restating)} restates the outcome, so it is no candidate."
+        warnings.append(Notice(code="outcome_in_matrix", message=message))
+    found = abundances(context.storage, work.spec.dataset, cohort, ids[signature.features])
+    result.features = [
+        feature.model_copy(update=abundance._asdict())
+        for feature, abundance in zip(result.features, found, strict=True)
+    ]
+    tables = {"features": features_table(result.features)}
+    tables |= {name: named_table(each, ids, cohort) for name, each in signature.tables.items()}
+    tables["excluded"] = excluded_table(cohort, work.spec.dataset)
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
     artifacts = _choice(work.spec, result) | PREPARATION.entry(work.prepared.sentences)
     return Finished[SelectionResult](
@@ -161,8 +167,7 @@ def concatenate(blocks: Blocks, context: TaskContext) -> Finished[SelectionResul
             **dict.fromkeys(["search_score", "svm", "screen"]),  # each is one block's alone
         }
     )
-    listing = pa.Table.from_pylist([each.model_dump() for each in features])
-    tables = {"features": context.save_table("features", listing.rename_columns({"id": "feature"}))}
+    tables = {"features": context.save_table("features", features_table(features))}
     for number, finished in enumerate(blocks.selections.values(), 1):
         for name, table in finished.tables.items():
             tables[name if name == "excluded" else f"block_{number}_{name}"] = table

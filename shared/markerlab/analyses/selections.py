@@ -17,7 +17,7 @@ def specify_selection(
     """With its cohort, and a forecast of the CPU seconds."""
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     seed = seed_or_random(request.seed)
-    request = request.model_copy(update={"seed": seed}).with_defaults()
+    request = request.model_copy(update={"seed": seed})
     request.method.check()
     if request.tissues and not request.method.pairs_tissues:
         raise Refusal(
@@ -26,6 +26,7 @@ def specify_selection(
             "one tissue with 'where'.",
         )
     cohort = load_cohort(inputs.storage, dataset, request)
+    request = request.with_defaults(cohort.summary())
     features = load_features(inputs.storage, dataset, request)
     n_candidates = int((features.candidates | features.required).sum())
     selector = request.selector()

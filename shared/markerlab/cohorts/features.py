@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
 from markerlab.cohorts.cohort import Cohort, Members
+from markerlab.cohorts.restated import restating_features
 from markerlab.cohorts.samples import among
 from markerlab.contracts.cohorts import CohortRequest, FixedPanel
-from markerlab.contracts.datasets import FEATURE_ID, StoredDataset
+from markerlab.contracts.datasets import FEATURE_ID, ROLE, Role, StoredDataset
 from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.methods.arrays import Flags, Integers, Singles, Texts
 from markerlab.methods.training import Training, side_by_side
@@ -31,12 +33,15 @@ def block_of_rows(dataset: StoredDataset) -> Integers:
 def load_features(storage: Storage, dataset: StoredDataset, request: CohortRequest) -> Features:
     """In order of id, so that ties break by id whatever the order of the file."""
     choice, named = request.candidates, request.named_features()
-    references, stored = request.preparation.reference_features, feature_ids(storage, dataset)
-    rows = np.argsort(stored)
-    ids, blocks = stored[rows], block_of_rows(dataset)[rows]
-    if unknown := sorted(
-        {*(choice.include or []), *choice.exclude, *choice.required, *named, *references} - set(ids)
-    ):
+    references, table = request.preparation.reference_features, storage.read_table(dataset.features)
+    stored = np.array(table[FEATURE_ID].to_pylist(), object)
+    roles = np.array(dataset.feature_column(table, ROLE), object)
+    asked = {*choice.required, *named, *references}
+    # Spike-ins and control probes do not follow the amount loaded, so they must not normalise.
+    rows = np.flatnonzero((roles != "control") | among(stored, asked))
+    rows = rows[np.argsort(stored[rows])]
+    ids, blocks, roles = stored[rows], block_of_rows(dataset)[rows], roles[rows]
+    if unknown := sorted({*(choice.include or []), *choice.exclude, *asked} - set(stored)):
         raise Refusal(
             "unknown_feature",
             f"The request names features that the dataset lacks: {listed(unknown)}. "
@@ -51,11 +56,21 @@ def load_features(storage: Storage, dataset: StoredDataset, request: CohortReque
         raise Refusal("unknown_block", detail)
     allowed = among(block_names, choice.blocks or block_names)[blocks]
     candidates = allowed & among(ids, choice.include or ids) & ~among(ids, choice.exclude)
+    candidates &= ~among(roles, get_args(Role))
     required = allowed & among(ids, choice.required)
     if not (candidates & ~required).any():
         raise Refusal("no_candidates", "'candidates' leaves no feature to choose from.")
     return Features(
-        rows, ids, blocks, candidates, required, among(ids, named), among(ids, references)
+        rows,
+        ids,
+        blocks,
+        candidates,
+        required,
+        named=among(ids, named),
+        references=among(ids, references),
+        housekeeping=roles == "reference",
+        restating=np.zeros(len(ids), np.bool_),
+        least_assayable=np.full(len(ids), np.nan),
     )
 
 
@@ -83,8 +98,14 @@ def fit_on_cohort(
     """`in_fold`, a given feature may have lost its few distinct values, and is then dropped."""
     features, matrix = load_features(storage, dataset, request), storage.read_array(dataset.matrix)
     _require_references(matrix, dataset, features, cohort)
-    recipe = Recipe(features, dataset.blocks, request.preparation)
-    fitted = fit_preparation(measurements(matrix, features.rows, cohort, chosen), recipe, until)
+    measured = measurements(matrix, features.rows, cohort, chosen)
+    outcome = cohort.outcome[np.arange(len(cohort.rows))[chosen]]
+    restating = restating_features(measured.values, features.ids, outcome, request.outcome.columns)
+    if not in_fold and (given := restating & (features.required | features.named)).any():
+        detail = f"{listed(features.ids[given])} restates the outcome. Leave it out of the request."
+        raise Refusal("unusable_feature", detail)
+    recipe = Recipe(replace(features, restating=restating), dataset.blocks, request.preparation)
+    fitted = fit_preparation(measured, recipe, until)
     if not in_fold:
         needed = features.ids[features.required | features.named]
     elif isinstance(request, FixedPanel) and fitted.features.named.any():

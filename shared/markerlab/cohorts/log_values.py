@@ -8,8 +8,9 @@ import numpy as np
 from markerlab.cohorts.cohort import Cohort
 from markerlab.cohorts.features import fit_on_cohort
 from markerlab.contracts.cohorts import CohortRequest
-from markerlab.contracts.datasets import StoredDataset
-from markerlab.methods.arrays import Flags, Floats, Integers, Singles, Texts
+from markerlab.contracts.datasets import Block, StoredDataset
+from markerlab.methods.arrays import Floats, Integers, Singles, Texts
+from markerlab.preparation.normalise import Normalise
 from markerlab.preparation.scale import Scale
 from markerlab.runtime.storage import Storage
 
@@ -18,7 +19,9 @@ from markerlab.runtime.storage import Storage
 class LogValues:
     feature_ids: Texts  # in order
     values: Singles  # tissues x samples x features; NaN where missing
-    logged: Flags  # the features that were measured on a linear scale, and are now log2(x + 1)
+    normalise: Normalise  # the step that gave them, restricted to these features
+    # What turns each one's differences into log2 fold changes; NaN where nothing does.
+    to_log2: Floats
 
     def numbers(self, ids: Sequence[str] | Texts) -> Integers:
         number = {name: place for place, name in enumerate(self.feature_ids)}
@@ -27,7 +30,28 @@ class LogValues:
     def as_measured(self, features: Integers) -> Floats:
         """Without the logarithm that we took. Counts stay normalised, and Ct negated."""
         values = self.values[..., features].astype(np.float64)
-        return np.exp2(values, out=values, where=self.logged[features]) - self.logged[features]
+        for number, normaliser in enumerate(self.normalise.normalisers):
+            own = self.normalise.normaliser_of[features] == number
+            values[..., own] = normaliser.unlogged(values[..., own])
+        return values
+
+    @property
+    def has_fold_changes(self) -> bool:
+        return bool(np.isfinite(self.to_log2).all())
+
+    def for_effects(self) -> Singles:
+        """In log2 units where the base is known. Proportions are compared as they are."""
+        values = self.values * np.nan_to_num(self.to_log2, nan=1).astype(np.float32)
+        units = np.array([each.unit for each in self.normalise.normalisers])
+        proportions = np.flatnonzero(units[self.normalise.normaliser_of] == "proportion")
+        values[..., proportions] = self.as_measured(proportions)
+        return values
+
+
+def _to_log2(block: Block) -> float:
+    if block.unit == "log":
+        return float(np.log2(block.log_base or np.nan))
+    return np.nan if block.unit == "proportion" else 1.0
 
 
 def load_log_values(
@@ -35,6 +59,10 @@ def load_log_values(
 ) -> LogValues:
     """Of the features that preparation keeps."""
     fitted = fit_on_cohort(storage, dataset, request, cohort, until=Scale)
-    logged = np.array([block.unit in ("counts", "linear") for block in dataset.blocks])
-    values = fitted.training.values.reshape(*cohort.tissue_rows.shape, -1)
-    return LogValues(fitted.features.ids, values, logged[fitted.features.blocks])
+    kept, _ = fitted.preparation.restrict(np.arange(len(fitted.features.ids)))
+    return LogValues(
+        fitted.features.ids,
+        fitted.training.values.reshape(*cohort.tissue_rows.shape, -1),
+        kept.step(Normalise),
+        np.array([_to_log2(block) for block in dataset.blocks])[fitted.features.blocks],
+    )

@@ -27,7 +27,7 @@ def take_fingerprints(
     looked_at = np.arange(0, block.n_features, -(-block.n_features // _LOOKED_AT))
     values = matrix[looked_at][:, own].T
     logged = np.log1p(values.clip(0)) if block.unit in ("counts", "linear") else values
-    probes = fingerprints.probe_features(logged)
+    probes = fingerprints.probe_features(np.where(np.isfinite(values), logged, np.float32(np.nan)))
     row_of = {name: row for row, name in enumerate(ids)}
     marked = matrix[[row_of[name] for name in markers]][:, own].T
     # From the data, so that the same training gives the same file.

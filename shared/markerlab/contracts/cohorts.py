@@ -1,12 +1,14 @@
 """Which samples and features an analysis uses, and what it predicts."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Level, Name, Strict, Text
 from markerlab.contracts.problems import joined
+
+USUAL_MIN_EXPRESSED = 0.1
 
 Levels = Annotated[list[Level], Field(min_length=1)]
 
@@ -92,15 +94,46 @@ class PreparationChoice(Strict):
     )
     scaling: Literal["z_score", "min_max"] = "z_score"
     max_missing: float = Field(0.5, ge=0, lt=1, description="Share of samples, per feature.")
-    min_expressed: float = Field(
-        0.1, ge=0, lt=1, description="Share of samples in which a feature must exceed its minimum."
+    min_expressed: float | None = Field(
+        None,
+        ge=0,
+        lt=1,
+        description="Share of samples in which a feature must exceed its minimum. Default: a "
+        "tenth, or half the smallest class if that is less.",
+    )
+    min_abundant: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="A feature too scarce to assay in the median sample needs three times that "
+        "level in this share. Default: 70% of the smallest class. 0, as under 'paper', admits all.",
+    )
+    empty_means: Literal["auto", "missing", "not_detected"] = Field(
+        "auto", description="What an empty cell is. 'auto' judges from where they are."
+    )
+    pseudocount: Annotated[float, Field(gt=0, le=1e12)] | Literal["auto"] = Field(
+        "auto", description="Added before a logarithm. 'auto' is 1 for counts, else to scale."
     )
     reference_features: list[Text] = Field(
         [], max_length=100, description="Reference genes. Values are taken relative to them."
     )
-    reference_count: int = Field(
-        0, ge=0, le=100, description="Or how many stable features of each block to use as such."
+    reference_count: int | None = Field(
+        None,
+        ge=0,
+        le=100,
+        description="Or how many steady features of each block to use as such. Default: none, but "
+        "for Ct values the dataset's housekeeping assays, or else up to three steady ones.",
     )
+
+    def with_defaults(self, cohort: CohortSummary, assayable: bool) -> Self:
+        """The limits that depend on the classes, so that a marker of the smallest one passes."""
+        smallest = min((cohort.classes or {}).values(), default=cohort.n_samples) / cohort.n_samples
+        defaults = {
+            "min_expressed": min(USUAL_MIN_EXPRESSED, round(smallest / 2, 4)),
+            "min_abundant": min(0.5, round(0.7 * smallest, 4)) if assayable else 0.0,
+        }
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return self.model_copy(update=unset)
 
 
 class Tissues(Strict):

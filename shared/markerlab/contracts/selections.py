@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Notice, Seed
 from markerlab.contracts.cohorts import CohortRequest, CohortSummary, Shuffle
-from markerlab.contracts.datasets import StoredDataset
+from markerlab.contracts.datasets import StoredDataset, Unit
 from markerlab.contracts.methods import MethodChoice
 from markerlab.contracts.methods.base import ScreenSummary
 from markerlab.contracts.methods.panel import PanelMethod
@@ -31,9 +31,10 @@ class SelectionRequest(CohortRequest):
         ids = self.named_features() if feature_ids is None else feature_ids
         return self.method.selector(self.tissues is not None, signature_only, ids)
 
-    def with_defaults(self) -> Self:
+    def with_defaults(self, cohort: CohortSummary) -> Self:
         imputation = self.preparation.imputation or self.method.default_imputation
-        preparation = self.preparation.model_copy(update={"imputation": imputation})
+        preparation = self.preparation.with_defaults(cohort, self.method.preset != "paper")
+        preparation = preparation.model_copy(update={"imputation": imputation})
         return self.model_copy(
             update={"method": self.method.with_defaults(), "preparation": preparation}
         )
@@ -63,6 +64,11 @@ class SelectedFeature(BaseModel):
         "for a search, the mean fitness with the feature minus "
         "that without (MED); for JCD, the votes of its best single or pair."
     )
+    unit: Unit | None = None
+    level: float | None = Field(
+        None, description="Its median, as measured, in the class that has most of it."
+    )
+    detection_rate: float | None = Field(None, description="The share of samples that show it.")
 
 
 class MachineSettings(BaseModel):

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 
 _MOST_PANELS = 12
 _MOST_LABELS = 10
-_VALUE = "Log2 value"
+_VALUE = "Normalised value"
 _EFFECTS = {
     "log2_fold_change": "Log2 fold change",
     "log2_range": "Log2 range of the classes' means",
+    "difference": "Difference between the classes' means",
+    "range": "Range of the classes' means",
     "correlation": "Spearman's correlation",
     "hazard_ratio_per_sd": "Log2 hazard ratio per standard deviation",
 }

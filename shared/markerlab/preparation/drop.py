@@ -6,9 +6,13 @@ from typing import Literal, Self
 import numpy as np
 
 from markerlab.contracts.arrays import Array
+from markerlab.contracts.cohorts import USUAL_MIN_EXPRESSED, PreparationChoice
+from markerlab.contracts.problems import joined
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Integers
 from markerlab.preparation.step import Features, Measurements, Recipe, Step
+
+_CLEARLY = np.float32(np.log2(3))  # above the least level that can be assayed
 
 
 class Drop(Step):
@@ -21,13 +25,18 @@ class Drop(Step):
         measured = len(logged) - np.isnan(logged).sum(axis=0)
         expressed = (logged > np.fmin.reduce(logged, axis=0)).sum(axis=0)
         keep = features.candidates & (measured >= (1 - choice.max_missing) * len(logged))
-        keep &= expressed >= choice.min_expressed * measured
+        keep &= expressed >= _min_expressed(choice) * measured
+        if _tests_abundance(recipe):
+            least = features.least_assayable.astype(np.float32)
+            typical = (logged >= least).sum(axis=0) >= measured / 2
+            in_a_class = (logged >= least + _CLEARLY).mean(axis=0) >= choice.min_abundant
+            keep &= typical | in_a_class | np.isnan(least)
         keep |= features.required | features.named
-        keep &= (expressed > 0) & ~features.references
+        keep &= (expressed > 0) & ~features.references & ~features.restating
         if not keep.any():
             raise UnusableData(
-                "Every candidate feature is constant, rarely expressed or mostly missing. "
-                "Check the dataset, or relax 'preparation'."
+                "Every candidate feature is constant, rarely expressed or mostly missing, or too "
+                "scarce to assay. Check the dataset, or relax 'preparation'."
             )
         return cls(columns=np.flatnonzero(keep))
 
@@ -38,10 +47,25 @@ class Drop(Step):
         return None, self.columns[outputs]
 
     def in_words(self, recipe: Recipe) -> str:
-        return (
-            f"Features were dropped if missing in over {recipe.choice.max_missing:.0%} of the "
-            f"samples, or above their minimum in under {recipe.choice.min_expressed:.0%}."
-        )
+        choice, features = recipe.choice, recipe.features
+        faults = [
+            f"missing in over {choice.max_missing:.0%} of the samples",
+            f"above their minimum in under {_min_expressed(choice):.0%}",
+        ]
+        if _tests_abundance(recipe):
+            faults.append("too scarce to assay")
+        sentence = f"Features were dropped if {', or '.join(faults)}."
+        if restating := features.ids[features.restating].tolist():
+            sentence += f" {joined(restating)} restated the outcome, and could not be chosen."
+        return sentence
 
     def features_after(self, features: Features) -> Features:
         return features[self.columns]
+
+
+def _min_expressed(choice: PreparationChoice) -> float:
+    return USUAL_MIN_EXPRESSED if choice.min_expressed is None else choice.min_expressed
+
+
+def _tests_abundance(recipe: Recipe) -> bool:
+    return bool(recipe.choice.min_abundant and np.isfinite(recipe.features.least_assayable).any())

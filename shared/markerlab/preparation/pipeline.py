@@ -6,13 +6,14 @@ from typing import Self, TypeVar, get_args
 
 from markerlab.methods.arrays import Integers
 from markerlab.preparation.drop import Drop
+from markerlab.preparation.floor import Floor
 from markerlab.preparation.impute import Impute
 from markerlab.preparation.normalise import Normalise
 from markerlab.preparation.scale import Scale
 from markerlab.preparation.step import Features, Measurements, Recipe, Step
 
 # In the order in which they run.
-AnyStep = Normalise | Drop | Scale | Impute
+AnyStep = Normalise | Floor | Drop | Scale | Impute
 STEPS: tuple[type[Step], ...] = get_args(AnyStep)
 
 Wanted = TypeVar("Wanted", bound=Step)
@@ -64,7 +65,8 @@ def fit_preparation(
     for step_type in STEPS[: STEPS.index(until)] if until else STEPS:
         step = step_type.fit(training, recipe)
         steps.append(step)
-        sentences.append(step.in_words(recipe))
+        if sentence := step.in_words(recipe):
+            sentences.append(sentence)
         training = step.transform(training)
         recipe = replace(recipe, features=step.features_after(recipe.features))
     return FittedPreparation(Preparation(steps), inputs, recipe.features, training, sentences)

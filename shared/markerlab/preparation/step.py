@@ -28,7 +28,9 @@ class Measurements:
     # A column of the sample table, as text, for these samples.
     sample_column: Callable[[str], Texts] = _no_sample_table
     size_factors: Floats | None = None  # given with the samples; NaN where not
-    # Left by the steps: the samples with too few references, and the values that were filled in.
+    # Left by the steps. Samples x blocks: the log2 of how much material each sample had.
+    sizes: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    # The samples with too few references, and the values that were filled in.
     unsized: Flags = field(default_factory=_no_flags)
     imputed: Flags = field(default_factory=_no_flags)
 
@@ -44,6 +46,9 @@ class Features:
     required: Flags  # in every signature
     named: Flags  # by the method, or as a fixed panel
     references: Flags  # reference genes
+    housekeeping: Flags  # those that the dataset offers as such
+    restating: Flags  # the outcome itself
+    least_assayable: Floats  # on the log scale; NaN where the unit cannot tell
 
     def __getitem__(self, columns: Integers) -> Self:
         return type(self)(*(array[columns] for array in vars(self).values()))
@@ -59,12 +64,25 @@ class Recipe:
 
     @classmethod
     def plain(cls, width: int, unit: Unit = "log", **choice: object) -> Self:
-        """For one block, all of whose columns are candidates."""
+        """For one block, all of whose columns are candidates, and whose gaps are just missing."""
         rows, none = np.arange(width), np.zeros(width, np.bool_)
         ids = rows.astype(str).astype(object)
-        features = Features(rows, ids, np.zeros_like(rows), ~none, none, none, none)
+        features = Features(
+            rows,
+            ids,
+            np.zeros_like(rows),
+            ~none,
+            none,
+            none,
+            none,
+            none,
+            none,
+            np.full(width, np.nan),
+        )
         block = Block(name="values", unit=unit, n_features=width)
-        return cls(features, [block], PreparationChoice.model_validate(choice))
+        return cls(
+            features, [block], PreparationChoice.model_validate({"empty_means": "missing"} | choice)
+        )
 
 
 class Step(Strict):
@@ -90,7 +108,7 @@ class Step(Strict):
 
     @abstractmethod
     def in_words(self, recipe: Recipe) -> str:
-        """A sentence for the report."""
+        """A sentence for the report; none if it did nothing."""
 
     def features_after(self, features: Features) -> Features:
         """What is known of its outputs."""

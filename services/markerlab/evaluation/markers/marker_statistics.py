@@ -26,6 +26,8 @@ def check(
 ) -> tuple[MarkerStatisticsSpec, CohortPreview]:
     spec = _spec(request, inputs)
     cohort = load_cohort(inputs.storage, spec.dataset, spec.panel)
+    preparation = spec.panel.preparation.with_defaults(cohort.summary(), assayable=False)
+    spec.panel = spec.panel.model_copy(update={"preparation": preparation})
     ids = load_features(inputs.storage, spec.dataset, spec.panel).ids
     Design.of(cohort.outcome, cohort.patients, request.pairing)
     seconds = _SECONDS_PER_CELL * cohort.tissue_rows.size * len(ids)

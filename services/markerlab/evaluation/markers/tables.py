@@ -1,6 +1,6 @@
 """The tables of marker statistics."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +37,13 @@ class Tested:
         return cls(
             design, rows, design.compare(rows), ids, patient_ids[design.samples], class_names
         )
+
+    def without_fold_changes(self) -> Self:
+        """For proportions, and for logarithms to an unknown base."""
+        names = {"log2_fold_change": "difference", "log2_range": "range"}
+        columns = {names.get(name, name): cells for name, cells in self.columns.items()}
+        columns.pop("fold_change", None)
+        return replace(self, columns=columns)
 
     @property
     def order(self) -> Integers:

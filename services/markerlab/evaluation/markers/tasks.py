@@ -20,7 +20,7 @@ from markerlab.runtime.jobs.context import Finished, TaskContext
 
 _LEVEL = 0.05
 _MOST_RANKED = 1000
-_EFFECTS = ("log2_fold_change", "log2_range", "correlation", "hazard_ratio")
+_EFFECTS = ("log2_fold_change", "log2_range", "difference", "range", "correlation", "hazard_ratio")
 
 
 def warm_up() -> None:
@@ -34,7 +34,10 @@ def describe_markers(
     measured = load_log_values(context.storage, spec.dataset, spec.panel, cohort)
     design = Design.of(cohort.outcome, cohort.patients, options.pairing)
     ids = measured.feature_ids
-    tested = Tested.of(design, measured.values[0], ids, cohort.patient_ids, cohort.class_names)
+    values = measured.for_effects()
+    tested = Tested.of(design, values[0], ids, cohort.patient_ids, cohort.class_names)
+    if not measured.has_fold_changes:
+        tested = tested.without_fold_changes()
     signature = spec.panel.features
     markers = measured.numbers(signature) if signature else tested.order[: options.max_markers]
     time_unit = spec.panel.outcome.time_unit
@@ -46,11 +49,13 @@ def describe_markers(
         is_case = Classes(np.repeat([1, 0], len(cohort.rows)))
         paired = Tested.of(
             Design.of(is_case, np.tile(cohort.patients, 2), "paired"),
-            measured.values.reshape(-1, len(ids)),
+            values.reshape(-1, len(ids)),
             ids,
             np.tile(cohort.patient_ids, 2),
             [tissues.control, tissues.case],
         )
+        if not measured.has_fold_changes:
+            paired = paired.without_fold_changes()
         tables |= {
             f"tissue_{key}": each for key, each in comparison_tables(paired, markers).items()
         }

@@ -134,6 +134,8 @@ def _from_version_1(file: dict[str, Any]) -> dict[str, Any]:
         | {
             "references": np.array([place[name] for name in block["references"]], np.int64),
             "levels": np.array(block["levels"], np.float64),
+            "pseudocount": 1.0,
+            "pseudocount_given": True,
         }
         for block in blocks
     ]
@@ -142,11 +144,22 @@ def _from_version_1(file: dict[str, Any]) -> dict[str, Any]:
         for name, unscaled in (("centres", 0), ("scales", 1))
     )
     normaliser_of = np.array(owners + owners[:1] * len(sentinels))
+    # Its training data had no values marked as not detected. On a linear scale they were zeros.
+    was_linear = np.array([block["unit"] in ("counts", "linear") for block in blocks])
+    floors = np.where(was_linear[normaliser_of], 0, centres - 3 * scales).astype(np.float32)
+    floors[len(markers) :] = np.nan  # a sentinel's spread is not in the standardiser
+    floor = {
+        "kind": "floor",
+        "floors": floors,
+        "thresholds": np.full_like(centres, np.nan),
+        "empty_is_undetected": normaliser_of[:0],
+    }
     return file | {
         "format_version": 2,
         "other_inputs": inputs[len(normaliser_of) :],
         "steps": [
             {"kind": "normalise", "normalisers": normalisers, "normaliser_of": normaliser_of},
+            floor,
             {"kind": "scale", "centres": centres, "scales": scales},
             {
                 "kind": "impute",

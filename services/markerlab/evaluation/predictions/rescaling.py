@@ -49,8 +49,11 @@ def _normalised(
     """The first step, fitted anew: by the dataset's own units, against this cohort's levels."""
     markers, block_of = rows[: len(model.markers)], block_of_rows(dataset)
     used = np.flatnonzero(np.isin(block_of, block_of[markers]))
-    genes = rows[model.preparation.step(Normalise).reference_genes()]
-    plain = Recipe.plain(len(used))
+    trained = model.preparation.step(Normalise)
+    genes, first = rows[trained.reference_genes()], trained.normalisers[0]
+    pseudocount = first.pseudocount if first.pseudocount_given else "auto"
+    # The model's own reference genes, or none: others would make another score.
+    plain = Recipe.plain(len(used), reference_count=0, pseudocount=pseudocount)
     features = replace(plain.features, blocks=block_of[used], references=np.isin(used, genes))
     measured = measurements(matrix, used, members)
     whole = Normalise.fit(measured, replace(plain, features=features, blocks=dataset.blocks))

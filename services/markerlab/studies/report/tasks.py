@@ -61,6 +61,7 @@ def _template() -> Template:
         for each in (
             wording.name,
             wording.number,
+            wording.level,
             wording.p_value,
             wording.interval,
             wording.sentence_case,

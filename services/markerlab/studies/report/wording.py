@@ -1,6 +1,7 @@
 """The names and numbers of a report, as a reader sees them."""
 
 from markerlab.contracts.evaluations import Metric
+from markerlab.contracts.selections import SelectedFeature
 
 NAMES = {
     "auc": "AUC",
@@ -46,6 +47,13 @@ def number(value: float | None) -> str:
     if abs(value) >= 100:
         return f"{value:,.0f}"
     return f"{round(value, 2) + 0.0:.2f}"
+
+
+def level(marker: SelectedFeature) -> str:
+    if marker.level is None:
+        return "not detected"
+    shown = f"{marker.level:,.0f}" if abs(marker.level) >= 100 else f"{marker.level:.3g}"
+    return {"ct": f"Ct {shown}", "counts": f"{shown} counts"}.get(marker.unit or "", shown)
 
 
 def p_value(value: float | None) -> str:
