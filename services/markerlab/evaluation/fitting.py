@@ -5,7 +5,7 @@ from markerlab.contracts.selections import MachineSettings
 from markerlab.methods.arrays import Integers
 from markerlab.methods.models import autoencoder, classifiers, ensembles
 from markerlab.methods.models.machines import svm_learner
-from markerlab.methods.models.predictors import Fitted, fit, fit_panel, penalised
+from markerlab.methods.models.predictors import Fitted, fit, fit_panel, nonlinear, penalised
 from markerlab.methods.models.tuning import Learner, tuned
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.training import Training
@@ -14,6 +14,7 @@ LEARNERS: dict[str, Learner] = {
     **dict.fromkeys(["logistic", "ridge", "cox"], penalised(0.0)),
     "elastic_net": penalised(0.5),
     "lasso": penalised(1.0),
+    "nonlinear": nonlinear,
     "lda": tuned(classifiers.discriminants),
     "knn": tuned(classifiers.nearest_neighbours),
     "naive_bayes": tuned(classifiers.naive_bayes),
@@ -25,11 +26,15 @@ _COSTS, _WIDENINGS = (0.1, 1.0, 10.0), (10.0, 1.0)
 
 
 def fit_model(
-    model: ModelChoice, training: Training, features: Integers, searched: MachineSettings | None
+    model: ModelChoice,
+    training: Training,
+    features: Integers,
+    searched: MachineSettings | None,
+    fixed: bool = False,
 ) -> Fitted:
-    """The predictor takes the columns of `features` alone."""
+    """The predictor takes the columns of `features` alone, which may be `fixed` beforehand."""
     if isinstance(model, PanelModel):
-        return fit_panel(training, features)
+        return fit_panel(training, features, fixed)
     learner = _svm(model, searched) if isinstance(model, SVMModel) else LEARNERS[model.name]
     return fit(training.with_features(features), learner)
 

@@ -9,7 +9,10 @@ from markerlab.methods.panel.selector import PanelSelector
 
 
 class PanelMethod(Method):
-    """The few features that best reproduce a strong model of them all."""
+    """The few features that best reproduce a strong model of them all.
+
+    `max_features` is a maximum: a marker that does not earn its place is left out.
+    """
 
     name: Literal["panel"]
     stand_ins: int | None = Field(None, ge=1, le=50, description="Listed for each marker.")
@@ -19,4 +22,7 @@ class PanelMethod(Method):
     default_model = "panel"
 
     def in_words(self, subsets_scored: int) -> str:
-        return "forward selection of those that best reproduce an ensemble of ridge regressions"
+        return (
+            "forward selection of those that best reproduce an ensemble of linear and kernel ridge "
+            "regressions, with the number of features chosen from the training samples"
+        )

@@ -12,11 +12,13 @@ import numpy as np
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.compiled import kernel
 from markerlab.methods.outcomes import Continuous, Outcome
+from markerlab.methods.products import column_products
 
 _N_PENALTIES = 30
 _PATIENCE = 5  # penalties past the best, before cross-validation stops looking
 _MAX_NEWTON_STEPS = 200
 _MAX_SWEEPS = 1000
+_PRECISION = 1e-6  # of the loss, as a share of that without features
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,25 @@ class LinearFit:
 
 
 @kernel
-def _combine(columns: Singles, coefficients: Floats) -> Floats:
+def _combine(columns: Singles, active: Integers, coefficients: Floats) -> Floats:
     total = np.zeros(columns.shape[1])
-    for j in np.flatnonzero(coefficients):
+    for j in active:
+        coefficient = coefficients[j]
         for i in range(len(total)):
-            total[i] += coefficients[j] * columns[j, i]
+            total[i] += coefficient * columns[j, i]
     return total
+
+
+@kernel
+def _steeper(columns: Singles, candidates: Integers, residual: Floats, limit: float) -> Flags:
+    """Whether each candidate's gradient is above `limit`."""
+    steeper = np.empty(len(candidates), np.bool_)
+    for place, j in enumerate(candidates):
+        gradient = 0.0
+        for i in range(len(residual)):
+            gradient += columns[j, i] * residual[i]
+        steeper[place] = abs(gradient) > limit
+    return steeper
 
 
 @kernel
@@ -49,8 +64,10 @@ def _newton_step(
     n, weight = len(residual), curvature.sum()
     stiffness = np.zeros(len(active))
     for place, j in enumerate(active):
+        total = 0.0
         for i in range(n):
-            stiffness[place] += curvature[i] * columns[j, i] ** 2
+            total += curvature[i] * columns[j, i] ** 2
+        stiffness[place] = total
     shift = first_gain = 0.0
     for sweep in range(_MAX_SWEEPS):
         step = residual.sum() / weight
@@ -81,46 +98,102 @@ class Centred:
         self.columns = np.subtract(values.T, self.means[:, None], order="C")
 
 
+class _Path:
+    """The fit to some of the samples, as it moves from penalty to penalty."""
+
+    def __init__(self, design: Centred, outcome: Outcome, rows: Flags, precision: float) -> None:
+        self._design, self.rows, self.loss = design, rows, outcome[rows].loss()
+        self._coefficients, self._intercept = np.zeros(len(design.columns)), self.loss.intercept
+        self._active = np.empty(0, np.int64)
+        self.residual, self._curvature = np.zeros((2, len(rows)))
+        self._predict()
+        self._tolerance = precision * float(self.residual @ self.residual)
+
+    def fit(self) -> LinearFit:
+        offset = float(self._design.means[self._active] @ self._coefficients[self._active])
+        return LinearFit(self._coefficients.copy(), self._intercept - offset)
+
+    def waiting(self, gradient: Singles, limit: float) -> Integers:
+        """The features outside the fit whose gradient is above `limit`."""
+        steep = np.abs(gradient) > limit
+        steep[self._active] = False
+        return np.flatnonzero(steep)
+
+    def violated(self, gradient: Singles, l1: float) -> bool:
+        """Whether a feature that is outside the fit belongs in it."""
+        # In double precision, as `solve` judges it: the two must agree.
+        waiting = self.waiting(gradient, l1)
+        return bool(_steeper(self._design.columns, waiting, self.residual, l1).any())
+
+    def solve(self, candidates: Integers, l1: float, l2: float) -> None:
+        """Converge, letting in those of the `candidates` that the penalty does not keep out."""
+        columns, gain = self._design.columns, np.inf
+        for step in range(_MAX_NEWTON_STEPS):
+            if step == 0 or gain <= self._tolerance:
+                entering = _steeper(columns, candidates, self.residual, l1)
+                if step > 0 and not entering.any():
+                    break
+                self._active = np.sort(np.append(self._active, candidates[entering]))
+                candidates = candidates[~entering]
+            shift, gain = _newton_step(
+                columns,
+                self._active,
+                self.residual,
+                self._curvature,
+                l1,
+                l2,
+                self._tolerance,
+                self._coefficients,
+            )
+            self._intercept += shift
+            self._predict()
+
+    def _predict(self) -> None:
+        combined = _combine(self._design.columns, self._active, self._coefficients)
+        self.predictor = combined + self._intercept
+        residual, curvature = self.loss.residual_and_curvature(self.predictor[self.rows])
+        self.residual[self.rows], self._curvature[self.rows] = residual, curvature
+
+
+def _follow(
+    design: Centred, paths: list[_Path], l1_ratio: float, penalties: Floats
+) -> Iterator[None]:
+    """Bring all the paths to each of the falling `penalties` in turn.
+
+    Reading a wide matrix costs more than all else, so the paths share each reading of it. Between
+    readings they look only at features that are likely to enter, by the strong rule (Tibshirani and
+    others, J R Stat Soc B 74, 2012).
+    """
+
+    def gradients() -> Singles:
+        residuals = np.array([path.residual for path in paths], np.float32)
+        return column_products(residuals, design.columns)
+
+    latest, sizes = gradients(), [int(path.rows.sum()) for path in paths]
+    for penalty, before in zip(penalties, [penalties[0], *penalties[:-1]], strict=True):
+        l1, l2 = penalty * l1_ratio, penalty * (1 - l1_ratio)
+        unsettled = list(range(len(paths)))
+        while unsettled:
+            for k in unsettled:
+                likely = paths[k].waiting(latest[k], sizes[k] * (2 * l1 - before * l1_ratio))
+                paths[k].solve(likely, sizes[k] * l1, sizes[k] * l2)
+            latest = gradients()
+            unsettled = [k for k in unsettled if paths[k].violated(latest[k], sizes[k] * l1)]
+        yield
+
+
 def fit_path(
     design: Centred,
     outcome: Outcome,
     rows: Flags,
     l1_ratio: float,
     penalties: Floats,
-    precision: float = 1e-6,
+    precision: float = _PRECISION,
 ) -> Iterator[tuple[LinearFit, Floats]]:
     """For each of the falling `penalties`, a fit to `rows` and its predictor of every sample."""
-    loss, n, columns = outcome[rows].loss(), rows.sum(), design.columns
-    coefficients, intercept = np.zeros(len(columns)), loss.intercept
-    active = np.zeros(len(columns), np.bool_)
-    predictor, (residual, curvature) = np.full(len(rows), intercept), np.zeros((2, len(rows)))
-    residual[rows], curvature[rows] = loss.residual_and_curvature(predictor[rows])
-    tolerance = precision * float(residual @ residual)
-    for penalty in penalties:
-        l1, l2 = n * penalty * l1_ratio, n * penalty * (1 - l1_ratio)
-        gain = np.inf
-        for _ in range(_MAX_NEWTON_STEPS):
-            # All features are looked at only before the first step, and to confirm the last.
-            if gain == np.inf or gain <= tolerance:
-                entering = ~active & (np.abs(columns @ residual.astype(np.float32)) > l1)
-                if gain <= tolerance and not entering.any():
-                    break
-                active |= entering
-            shift, gain = _newton_step(
-                columns,
-                np.flatnonzero(active),
-                residual,
-                curvature,
-                l1,
-                l2,
-                tolerance,
-                coefficients,
-            )
-            intercept += shift
-            predictor = _combine(columns, coefficients) + intercept
-            residual[rows], curvature[rows] = loss.residual_and_curvature(predictor[rows])
-        offset = float(design.means @ coefficients)
-        yield LinearFit(coefficients.copy(), intercept - offset), predictor
+    path = _Path(design, outcome, rows, precision)
+    for _ in _follow(design, [path], l1_ratio, penalties):
+        yield path.fit(), path.predictor
 
 
 def fit_tuned(
@@ -132,30 +205,25 @@ def fit_tuned(
     if isinstance(outcome, Continuous):
         unit = float(outcome.values.std()) or 1.0
         outcome = Continuous(outcome.values / unit)
-    loss, design = outcome.loss(), Centred(values)
-    residual, _ = loss.residual_and_curvature(np.full(len(outcome), loss.intercept))
-    steepest = max(float(np.abs(residual.astype(np.float32) @ values).max()) / len(outcome), 1e-12)
+    design = Centred(values)
+    whole = _Path(design, outcome, np.ones(len(outcome), np.bool_), _PRECISION)
+    gradient = design.columns @ whole.residual.astype(np.float32)
+    steepest = max(float(np.abs(gradient).max()) / len(outcome), 1e-12)
     penalties = np.geomspace(steepest / max(l1_ratio, 0.01), steepest / 100, _N_PENALTIES)
 
-    fitted = [folds != fold for fold in np.unique(folds)]
-    paths = [fit_path(design, outcome, rows, l1_ratio, penalties) for rows in fitted]
-    training_losses = [outcome[rows].loss() for rows in fitted]
-    held_out: list[float] = []
-    for fits in zip(*paths, strict=True):
+    inner = [_Path(design, outcome, folds != fold, _PRECISION) for fold in np.unique(folds)]
+    least, since_best, scores = np.inf, 0, np.empty(len(outcome))
+    for _ in _follow(design, [*inner, whole], l1_ratio, penalties):
         # All minus training: the held-out loss in a form that a partial likelihood has too.
-        predictors = [predictor for _, predictor in fits]
-        held_out.append(
-            sum(
-                loss.value(predictor) - training_loss.value(predictor[rows])
-                for predictor, training_loss, rows in zip(
-                    predictors, training_losses, fitted, strict=True
-                )
-            )
+        held_out = sum(
+            whole.loss.value(path.predictor) - path.loss.value(path.predictor[path.rows])
+            for path in inner
         )
-        if np.argmin(held_out) == len(held_out) - 1:
-            scores = np.select([~rows for rows in fitted], predictors)
-        if len(held_out) - np.argmin(held_out) > _PATIENCE:
+        since_best += 1
+        if held_out < least:
+            least, since_best, best = held_out, 0, whole.fit()
+            for path in inner:
+                scores[~path.rows] = path.predictor[~path.rows]
+        if since_best == _PATIENCE:
             break
-    everyone, tried = np.ones(len(outcome), np.bool_), penalties[: np.argmin(held_out) + 1]
-    *_, (best, _) = fit_path(design, outcome, everyone, l1_ratio, tried)
     return LinearFit(unit * best.coefficients, unit * best.intercept), unit * scores

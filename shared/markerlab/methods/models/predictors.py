@@ -10,12 +10,11 @@ from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.folds import inner_folds
 from markerlab.methods.models.calibration import regression_line, rising_line
 from markerlab.methods.models.elastic_net import fit_tuned
-from markerlab.methods.models.scorers import Linear, Scalar, Scorer, Values
+from markerlab.methods.models.nonlinear import fit_nonlinear
+from markerlab.methods.models.scorers import Linear, Scalar, Scoring, Values
 from markerlab.methods.models.tuning import Head, Learner
 from markerlab.methods.outcomes import Continuous, Outcome
-from markerlab.methods.panel.projection import linear_heads
-from markerlab.methods.panel.reference import Design, reference_fit
-from markerlab.methods.panel.selector import held_out_scores
+from markerlab.methods.panel.procedure import PanelProcedure, held_out_scores
 from markerlab.methods.predictions import Predictions
 from markerlab.methods.training import Training
 
@@ -44,7 +43,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class Predictor:
-    heads: Sequence[Scorer]  # one, or one for each of more than two classes
+    heads: Sequence[Scoring]  # one, or one for each of more than two classes
     decision: Decision
 
     def predict(self, values: Values) -> Predictions:
@@ -91,26 +90,45 @@ def fit(training: Training, learner: Learner) -> Fitted:
     )
 
 
-def fit_panel(training: Training, features: Integers) -> Fitted:
+def fit_panel(training: Training, features: Integers, fixed: bool) -> Fitted:
     """The reference model of all features, projected on `features`, which are all that it takes.
 
-    The inner folds choose panels of their own, since `features` have seen their outcomes.
+    Features that were not `fixed` beforehand have seen the outcomes of the inner folds, so those
+    folds choose panels of their own.
     """
-    design, folds = Design.of(training.values), _tuning_folds(training)
-    scorers = linear_heads(design, training.columns(features), reference_fit(design, training))
-    held_out = np.empty((len(folds), len(scorers)))
-    for rows, [scores] in held_out_scores(design, training, folds, [len(features)]):
-        held_out[rows] = scores
-    if isinstance(training.outcome, Continuous):
-        # Into the outcome's unit. The slope stays above 0, so that the ranking is kept.
-        truth = training.outcome.values
-        slope = max(regression_line(held_out[:, 0], training.outcome)[0], 0.01 * truth.std())
-        scorers, held_out = (
-            [scorers[0].scaled(slope, truth.mean())],
-            slope * held_out + truth.mean(),
-        )
-    heads = [Head(scorer, scores) for scorer, scores in zip(scorers, held_out.T, strict=True)]
+    if fixed:
+        training = replace(training, required=np.isin(np.arange(training.n_features), features))
+    procedure, folds = PanelProcedure(training, len(features)), _tuning_folds(training)
+    [reference] = procedure.references([training.outcome])
+    weights, intercepts = procedure.linear_fit(reference, features)
+    held_out = np.empty((len(weights), len(folds)))
+    for rows, [scores] in held_out_scores(procedure, training, folds):
+        held_out[:, rows] = scores
+    heads = []
+    for own_weights, intercept, scores in zip(weights, intercepts, held_out, strict=True):
+        scorer = procedure.design.whole.scorer(training.columns(features), own_weights, intercept)
+        slope, offset = _line_into_unit(scores, training.outcome)
+        heads.append(Head(scorer.scaled(slope, offset), slope * scores + offset))
     return _calibrated(training.with_features(features), folds, heads)
+
+
+def nonlinear(training: Training, folds: Integers) -> Head:
+    """A baseline only: it cannot be frozen."""
+    held_out, seen = np.empty(len(folds)), [folds != fold for fold in np.unique(folds)]
+    *inner, whole = fit_nonlinear(training, [*seen, np.ones(len(folds), np.bool_)])
+    for model, rows in zip(inner, seen, strict=True):
+        held_out[~rows] = model(training.values)[~rows]
+    slope, offset = _line_into_unit(held_out, training.outcome)
+    return Head(replace(whole, slope=slope, offset=offset), slope * held_out + offset)
+
+
+def _line_into_unit(held_out: Floats, outcome: Outcome) -> tuple[float, float]:
+    """From a score in standard deviations to a prediction of a continuous outcome."""
+    if not isinstance(outcome, Continuous):
+        return 1.0, 0.0
+    # The slope stays above 0, so that the ranking is kept.
+    slope = max(regression_line(held_out, outcome)[0], 0.01 * outcome.values.std())
+    return float(slope), float(outcome.values.mean())
 
 
 def constant(training: Training, folds: Integers) -> Head:

@@ -3,6 +3,7 @@
 Each maps samples x columns to one score a sample, in double precision.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -15,6 +16,7 @@ from markerlab.methods.arrays import Floats, Integers, Singles
 
 Values = Singles | Floats
 Scalar = float | NDArray[Any]  # an array of no dimensions, once stored
+Scoring = Callable[[Values], Floats]  # a scorer, or a baseline that is never stored
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Network:
 
 Scorer = Linear | RadialBasis | Neighbours | Gaussians | Trees | Network
 # The names are part of the model file's format.
-SCORERS: dict[str, type[Scorer]] = {
+SCORERS: dict[str, type] = {
     "linear": Linear,
     "radial_basis": RadialBasis,
     "neighbours": Neighbours,

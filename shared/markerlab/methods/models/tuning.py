@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markerlab.methods.arrays import Floats, Integers
-from markerlab.methods.models.scorers import Scorer
+from markerlab.methods.models.scorers import Scorer, Scoring
 from markerlab.methods.outcomes import Outcome
 from markerlab.methods.training import Training
 
@@ -15,7 +15,7 @@ from markerlab.methods.training import Training
 class Head:
     """A score for two classes, a value or a risk, with each sample's from the inner folds."""
 
-    scorer: Scorer
+    scorer: Scoring
     held_out: Floats
 
 

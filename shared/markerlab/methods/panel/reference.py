@@ -1,70 +1,50 @@
-"""The reference model, whose fitted values are the outcome with much of its noise removed."""
-
-from dataclasses import dataclass
-from typing import Self
+"""The broad reference model, whose fitted values are the outcome with much of its noise removed."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from markerlab.methods.arrays import Flags, Floats, Singles
-from markerlab.methods.filters import strengths, strongest
-from markerlab.methods.training import Training
+from markerlab.methods.arrays import Integers, Singles
+from markerlab.methods.panel.design import Design
+from markerlab.methods.panel.ridge import ridge_on
 
-CLIP = 3.0  # standard deviations: one extreme value should not decide a call
-_SIZES = (25, 100, 400)  # and all features
-_PENALTY_PER_FEATURE = 2.0
+SIZES = (25, 100, 400)  # of the fits on the strongest columns
+PENALTY_PER_COLUMN = 2.0
 
 
-@dataclass(frozen=True)
-class Design:
-    """Clipped z-scores. Nothing here has seen an outcome, so inner folds may share it."""
-
-    values: Singles
-    centres: Floats
-    scales: Floats
-    gram: Singles | None  # of the samples, when there are more columns than samples
-
-    @classmethod
-    def of(cls, prepared: Singles) -> Self:
-        centres = prepared.mean(axis=0, dtype=np.float64)
-        values = np.subtract(prepared, centres, dtype=np.float32, order="C")
-        scales = np.maximum(np.sqrt(np.einsum("ij,ij->j", values, values) / len(values)), 1e-6)
-        values /= scales
-        values.clip(-CLIP, CLIP, out=values)
-        wide = values.shape[1] > len(values)
-        return cls(values, centres, scales.astype(np.float64), values @ values.T if wide else None)
-
-    def __getitem__(self, rows: Flags) -> Self:
-        gram = None if self.gram is None else self.gram[np.ix_(rows, rows)]
-        return type(self)(self.values[rows], self.centres, self.scales, gram)
+def top_columns(strength: Singles, count: int) -> Integers:
+    """The strongest of each row, in no order."""
+    if count >= strength.shape[-1]:
+        return np.broadcast_to(np.arange(strength.shape[-1]), strength.shape).copy()
+    return np.argpartition(strength, -count, axis=-1)[..., -count:]
 
 
-def reference_fit(design: Design, training: Training) -> Floats:
-    """Samples x heads: the mean of ridge fits on the strongest features, on more, and on all."""
-    values, response = design.values, training.outcome.response()
-    [strength] = strengths(values, training.outcome)
-    order = strongest(strength * training.column_completeness(), max(_SIZES))
-    fits = [_ridge(values[:, order[:size]], response) for size in _SIZES if size < len(strength)]
-    return np.asarray(
-        np.mean([*fits, _ridge(values, response, design.gram)], axis=0, dtype=np.float64)
-    )
+def ranked_columns(strength: Singles, count: int) -> Integers:
+    """The strongest of each row, best first."""
+    top = top_columns(strength, count)
+    order = np.argsort(-np.take_along_axis(strength, top, axis=-1), axis=-1)
+    return np.take_along_axis(top, order, axis=-1)
 
 
-def _ridge(values: Singles, response: Floats, gram: Singles | None = None) -> Singles:
-    """Fitted values, from whichever system of equations is smaller."""
-    n, p = values.shape
-    penalty, target = _PENALTY_PER_FEATURE * p, response.astype(np.float32)
-    if gram is None and p <= n:
-        centred = values - values.mean(axis=0)
-        return np.asarray(centred @ _solve(centred.T @ centred, penalty, centred.T @ target))
-    products = values @ values.T if gram is None else gram
-    system = products - products.mean(axis=0)
-    system -= system.mean(axis=1, keepdims=True)
-    return np.asarray(target - penalty * _solve(system, penalty, target))
+class BroadReference:
+    """Half is a radial kernel ridge on all columns. The other half is the mean of linear ridge fits
+    on the strongest columns, on more, and on all.
+    """
 
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._sizes = [size for size in SIZES if size < design.n_columns]
+        self._linear = design.linear_ridge(PENALTY_PER_COLUMN * design.n_columns)
+        self._radial = design.radial_ridge()
 
-def _solve(system: Singles, penalty: float, right: Singles) -> Singles:
-    """Overwrites `system`. So large a penalty keeps its condition good enough for float32."""
-    system[np.diag_indices(len(system))] += penalty
-    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return np.asarray(cho_solve(factor, right, check_finite=False))
+    def fitted(self, responses: Singles, strength: Singles) -> Singles:
+        """`responses` is outcomes x heads x samples, and `strength` is outcomes x columns."""
+        rows = responses.reshape(-1, self._design.n_samples)
+        linear = self._linear.fitted(rows).reshape(responses.shape)
+        if self._sizes:
+            for outcome, ranked in enumerate(ranked_columns(strength, self._sizes[-1])):
+                columns = self._design.take(ranked)
+                for size in self._sizes:
+                    ridge = ridge_on(columns[:size], PENALTY_PER_COLUMN * size)
+                    linear[outcome] += ridge.fitted(responses[outcome])
+        radial = self._radial.fitted(rows).reshape(responses.shape)
+        linear /= len(self._sizes) + 1
+        return np.asarray((linear + radial) / 2, np.float32)
