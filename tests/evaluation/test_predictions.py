@@ -120,6 +120,7 @@ def test_a_damaged_model_file_is_refused(lab):
     exported = api.get(f"/v1/models/{model['id']}/export").content
     short, newer = json.loads(exported), json.loads(exported) | {"format_version": 99}
     short["description"]["features"].pop()
+    del short["digest"]
     for content, cause in [
         (exported[:-9], "not valid JSON"),
         (exported.replace(b'"value":', b'"value":NaN,"was":'), "not valid JSON"),

@@ -1,3 +1,5 @@
 from markerlab.cli.main import app
 
-app(prog_name="markerlab")
+# A process that reads large bodies imports this module again.
+if __name__ == "__main__":
+    app(prog_name="markerlab")

@@ -2,9 +2,19 @@
 
 import json
 import secrets
-from typing import Annotated
+from itertools import islice
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    StringConstraints,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 # PostgreSQL cannot store NUL.
 NO_NUL = r"^[^\x00]*$"
@@ -14,6 +24,7 @@ Seed = Annotated[
     int | None,
     Field(ge=0, lt=2**32, description="Drawn at random, and echoed, when not given."),
 ]
+_MOST_FIELDS = 100
 
 
 def _as_text(value: object) -> object:
@@ -28,8 +39,38 @@ def seed_or_random(seed: int | None) -> int:
     return secrets.randbits(31) if seed is None else seed
 
 
+def _stop_at_first_error(schema: object) -> None:
+    """In every list and mapping, as `Field(fail_fast=True)` does in one list."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "tuple", "set", "frozenset", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for name, part in schema.items() if name not in ("default", "metadata")]
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _stop_at_first_error(part)
+
+
 class Strict(BaseModel):
+    """It finds only the first few errors: a million would take seconds, and a gigabyte."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_error(handler.resolve_ref_schema(schema))
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _limit_fields(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and len(fields) > _MOST_FIELDS:
+            unknown = (name for name in fields if name not in cls.model_fields)
+            kept = [*(fields.keys() & cls.model_fields), *islice(unknown, _MOST_FIELDS)]
+            return {name: fields[name] for name in kept}
+        return fields
 
 
 class JobRequest(Strict):

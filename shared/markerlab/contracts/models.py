@@ -1,8 +1,8 @@
 """Frozen models, which a study also asks for."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Name, Seed, Strict, Text
@@ -21,6 +21,20 @@ FILE = Artifact("file", str)  # its storage key
 TRAINING_DATASET = Artifact("dataset_id", str)
 TRAINING_PATIENTS = Artifact("patients", list[str])
 
+# It is part of a URL.
+ModelName = Annotated[str, StringConstraints(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+ModelState = Literal["draft", "approved", "retired"]
+
+
+class ModelIdentity(BaseModel):
+    """The model that gave an answer."""
+
+    id: str
+    digest: str = Field(description="That of its export.")
+    name: str | None = Field(None, description="Null, as are the rest, unless it has been named.")
+    version: int | None = None
+    state: ModelState | None = None
+
 
 class ModelRequest(Subject):
     """From a selection, an evaluation, a fixed panel or an exported file."""
@@ -32,6 +46,9 @@ class ModelRequest(Subject):
 
 
 class Performance(BaseModel):
+    verified: bool = Field(
+        True, description="False if it was ever imported without a digest, so may have been edited."
+    )
     estimate: str = Field(description="As in an evaluation.")
     verdict: str
     primary_metric: str

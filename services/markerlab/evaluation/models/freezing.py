@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.overlap import take_fingerprints
 from markerlab.contracts.base import Notice
+from markerlab.contracts.cohorts import FixedPanel
 from markerlab.contracts.models import (
     FILE,
     TRAINING_DATASET,
@@ -23,6 +25,13 @@ from markerlab.contracts.models import (
 )
 from markerlab.contracts.problems import Refusal
 from markerlab.evaluation.fitting import fit_model
+from markerlab.evaluation.models.exports import (
+    DIGEST,
+    Document,
+    digest_of,
+    mark_unverified,
+    with_digest,
+)
 from markerlab.evaluation.models.file import ModelFile
 from markerlab.evaluation.models.frozen import FrozenModel
 from markerlab.evaluation.predictions.application import apply_model
@@ -40,6 +49,13 @@ from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import upload_key
 
 _KINDS = {scorer: kind for kind, scorer in SCORERS.items()}
+_DAMAGED = "The parts of this model do not fit together."
+_CURE = "Upload a file from GET /v1/models/ID/export, unchanged."
+_UNVERIFIED = Notice(
+    code="unverified_performance",
+    message="This model came from a file without a digest, so it may have been edited since its "
+    "performance was measured. Export it again where it was trained, or validate it on new data.",
+)
 
 
 def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
@@ -49,7 +65,8 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     prepared = prepare(storage, dataset, request, cohort, work.evaluation.seed)
     number = {name: place for place, name in enumerate(prepared.feature_ids)}
     features, training = np.array([number[name] for name in signature.features]), prepared.training
-    predictor = fit_model(work.model, training, features, signature.svm).predictor
+    fixed = isinstance(request, FixedPanel)
+    predictor = fit_model(work.model, training, features, signature.svm, fixed).predictor
 
     block_of = prepared.fitted.features.blocks
     sentinels = choose_sentinels(
@@ -93,7 +110,7 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
         sentinel_population=vars(Population.fit(training.values[:, sentinels], cohort.outcome)),
         fingerprints=take_fingerprints(storage, dataset, cohort, signature.features),
     )
-    finished = _store(file, context)
+    finished = _store(file, json.loads(file.model_dump_json()), context)
     if work.performance.verdict != "signal":
         message = (
             "Its evaluation found no evidence of signal: its calls may be no better than chance."
@@ -121,26 +138,41 @@ def _recalibration(predictions: pa.Table, cohort: Cohort) -> Recalibration:
 
 
 def import_file(work: Importing, context: TaskContext) -> Finished[ModelResult]:
-    damaged = "The parts of this model do not fit together."
-    cure = "Upload a file from GET /v1/models/ID/export, unchanged."
     with context.storage.open(upload_key(work.file_id)) as upload:
-        try:
-            file = ModelFile.model_validate_json(json.dumps(json.load(upload), allow_nan=False))
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))[:100] or "the file"
-            detail = f"This is no model that this version can read ({place}: {first['msg']})."
-            raise Refusal("invalid_model", f"{detail} {cure}") from None
-        except (LookupError, TypeError):
-            raise Refusal("invalid_model", f"{damaged} {cure}") from None
-        except (ValueError, RecursionError) as error:
-            raise Refusal("invalid_model", f"This is not valid JSON ({error}). {cure}") from None
+        document, stated_digest, file = _read(upload)
     try:
+        if stated_digest not in (None, digest_of(document)):
+            detail = "This model was changed after its export: it no longer matches its digest."
+            raise Refusal("digest_mismatch", f"{detail} {_CURE}")
         with np.errstate(all="raise", under="ignore"):
             _try_out(FrozenModel(file))
     except (ArithmeticError, LookupError, TypeError, ValueError):
-        raise Refusal("invalid_model", f"{damaged} {cure}") from None
-    return _store(file, context)
+        raise Refusal("invalid_model", f"{_DAMAGED} {_CURE}") from None
+    if stated_digest is None:
+        mark_unverified(document)
+        file.description.performance.verified = False
+    finished = _store(file, document, context)
+    if not file.description.performance.verified:
+        finished.warnings.append(_UNVERIFIED)
+    return finished
+
+
+def _read(upload: IO[bytes]) -> tuple[Document, object, ModelFile]:
+    """The JSON without its digest, that digest if it has one, and the model."""
+    try:
+        document = json.load(upload)
+        digest = document.pop(DIGEST, None) if isinstance(document, dict) else None
+        file = ModelFile.model_validate_json(json.dumps(document, allow_nan=False))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))[:100] or "the file"
+        detail = f"This is no model that this version can read ({place}: {first['msg']})."
+        raise Refusal("invalid_model", f"{detail} {_CURE}") from None
+    except (LookupError, TypeError):
+        raise Refusal("invalid_model", f"{_DAMAGED} {_CURE}") from None
+    except (ValueError, RecursionError) as error:
+        raise Refusal("invalid_model", f"This is not valid JSON ({error}). {_CURE}") from None
+    return document, digest, file
 
 
 def _try_out(model: FrozenModel) -> None:
@@ -188,10 +220,10 @@ def _coefficients(model: FrozenModel) -> pa.Table | None:
     return pa.concat_tables(tables)
 
 
-def _store(file: ModelFile, context: TaskContext) -> Finished[ModelResult]:
+def _store(file: ModelFile, document: Document, context: TaskContext) -> Finished[ModelResult]:
     key = f"{context.results}/model.json"
     with context.storage.create(key) as stored:
-        stored.write(file.model_dump_json().encode())
+        stored.write(with_digest(document))
     tables = {}
     if (coefficients := _coefficients(FrozenModel(file))) is not None:
         tables["coefficients"] = context.save_table("coefficients", coefficients)

@@ -1,9 +1,11 @@
 """A model file, opened: everything from measured values to a prediction."""
 
+import json
 from functools import lru_cache
 
 import numpy as np
 
+from markerlab.evaluation.models.exports import DIGEST
 from markerlab.evaluation.models.file import ModelFile
 from markerlab.methods.application.guard import Guard
 from markerlab.methods.application.recalibration import Recalibration
@@ -62,4 +64,6 @@ class FrozenModel:
 
 @lru_cache(maxsize=32)  # a stored model never changes
 def open_model(storage: Storage, key: str) -> FrozenModel:
-    return FrozenModel(ModelFile.model_validate_json(storage.read_bytes(key)))
+    document = json.loads(storage.read_bytes(key))
+    document.pop(DIGEST, None)
+    return FrozenModel(ModelFile.model_validate(document))
