@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from markerlab.cli import data_folder
 from markerlab.cli.client import connect
-from markerlab.cli.errors import Unreachable
 from markerlab.cli.main import app
 from markerlab.cli.openapi import documents
 from markerlab.cli.processes import open_backend
+from markerlab.errors import Unreachable
 from markerlab.runtime.settings import Settings
 from tests.support.api import Api, expect
 from tests.support.cohorts import simulated_frames, tsv

@@ -3,7 +3,7 @@ import pytest
 from markerlab.contracts.problems import Refusal
 from markerlab.references.matching import match_markers
 from markerlab.runtime.database import Database
-from markerlab.runtime.jobs.inputs import Inputs
+from markerlab.runtime.jobs.inputs import StoredInputs
 from markerlab.runtime.settings import Settings
 from markerlab.runtime.storage import Storage
 from tests.support.api import Api, expect
@@ -21,7 +21,7 @@ def inputs_of(embedded):
     with Api(embedded.url, key["key"]) as api:
         load_names(api)
     database, storage = Database(settings.resolved_database_url()), Storage(str(embedded.storage))
-    yield lambda named=True: Inputs(database, storage, settings, workspaces[named])
+    yield lambda named=True: StoredInputs(database, storage, settings, workspaces[named])
     database.close()
 
 

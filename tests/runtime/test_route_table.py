@@ -7,7 +7,7 @@ import httpx
 import pytest
 from sqlalchemy import insert
 
-from markerlab.cli.product import KINDS, SERVICES
+from markerlab.product import KINDS, SERVICES
 from markerlab.runtime.http.access import READING_POSTS
 from markerlab.runtime.schema import jobs, new_id
 from tests.support.api import Api, expect, problem

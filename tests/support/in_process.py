@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 from markerlab.cli.processes import serving_in_thread
-from markerlab.cli.product import KINDS
+from markerlab.product import KINDS
 from markerlab.runtime import ownership
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs import fork_server

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import combinations
 
-from markerlab.cli.product import SERVICES
+from markerlab.product import SERVICES
 from markerlab.runtime.http.app import openapi_document
 from tests.support.cohorts import CLASS
 

@@ -1,7 +1,7 @@
 """`markerlab run`, `demo` and `predict`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,8 +15,10 @@ from markerlab.cli.context import (
     make_writable,
     read_request,
     session,
+    warn,
     where_of,
 )
+from markerlab.client.studies import given, method_fields, outcome_fields
 
 InputFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
 Unit = Annotated[str | None, typer.Option(help="counts, linear, log or ct. Default: guessed.")]
@@ -56,20 +58,16 @@ def run(
         from markerlab.cli.study import run_study
 
         body = read_request(request)
-        survival = {"type": "survival", "time_column": time, "event_column": event} if time else {}
-        changes = {
-            "outcome": _given(column=outcome, positive=positive) | survival,
-            "method": _given(name=method, preset=preset),
-            "where": kept,
-        }
-        body |= {name: (body.get(name) or {}) | more for name, more in changes.items()} | _given(
-            seed=seed
+        body |= given(
+            outcome=(body.get("outcome") or {}) | outcome_fields(outcome, positive, time, event),
+            method=method_fields(body.get("method") or {}, method, preset),
+            where=(body.get("where") or {}) | kept,
+            seed=seed,
         )
-        body["method"].setdefault("name", "panel")
         if not body["outcome"].keys() & {"type", "column"}:
             raise typer.BadParameter("Give --outcome, or both --time and --event.")
         files = {"expression": [expression], "samples": [samples]}
-        dataset = (body.pop("dataset", None) or {}) | files | _given(unit=unit)
+        dataset = (body.pop("dataset", None) or {}) | files | given(unit=unit)
         run_study(client, dataset, body, out, as_json)
 
 
@@ -107,15 +105,15 @@ def predict(
 
     The request file holds more fields of a prediction, and under "dataset" those of its dataset.
     """
-    changes = _given(where=where_of(where) or None, rescale=rescale or None)
+    changes = given(where=where_of(where) or None, rescale=rescale or None)
     with session(data_dir, workers=1) as client:
-        from markerlab.cli.progress import showing_progress
+        from markerlab.client.progress import showing_progress
 
         body = read_request(request) | changes
         files = {"expression": [expression], "samples": [samples] if samples else []}
-        dataset = (body.pop("dataset", None) or {}) | files | _given(unit=unit)
+        dataset = (body.pop("dataset", None) or {}) | files | given(unit=unit)
         make_writable(out.parent)
-        with showing_progress(client, quiet=as_json) as submit:
+        with showing_progress(client, warn, quiet=as_json) as submit:
             if Path(model).is_file():
                 model = submit("models", {"file_id": Path(model)})["id"]
             imported = submit("datasets", dataset)
@@ -123,7 +121,3 @@ def predict(
         client.download(f"/v1/predictions/{job['id']}/tables/predictions/csv", out)
     counts = ", ".join(f"{count} {status}" for status, count in job["result"]["statuses"].items())
     answer(job, as_json, f"Samples: {counts}", f"Predictions: {out}")
-
-
-def _given(**values: object) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from markerlab.cli.errors import CommandError
+from markerlab.errors import JobFailed, MarkerlabError, Unreachable
 
 if TYPE_CHECKING:
-    from markerlab.cli.client import Client
+    from markerlab.client.server import Client
     from markerlab.runtime.settings import Settings
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_EXIT_STATUSES: dict[type, int] = {JobFailed: 3, Unreachable: 4}
 
 DataDir = Annotated[
     Path | None, typer.Option(file_okay=False, help="The embedded store. Default: ~/.markerlab.")
@@ -59,9 +61,9 @@ def command(data_dir: Path | None, log_level: int = logging.INFO) -> Iterator["S
             name = f"MARKERLAB_{str(first['loc'][0]).upper()}"
             raise CommandError(f"{name}: {first['msg']}.") from None
         yield settings
-    except (CommandError, OSError) as error:
+    except (MarkerlabError, OSError) as error:
         say(f"Error: {error}", err=True)
-        raise typer.Exit(getattr(error, "exit_status", 1)) from None
+        raise typer.Exit(_EXIT_STATUSES.get(type(error), 1)) from None
 
 
 @contextmanager
@@ -77,6 +79,10 @@ def session(data_dir: Path | None, workers: int = 0) -> Iterator["Client"]:
 def say(text: str, err: bool = False) -> None:
     """Control characters in a user's names must not reach a terminal."""
     typer.echo("".join(each for each in text if each.isprintable() or each == "\n"), err=err)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}", err=True)
 
 
 def answer(document: Any, as_json: bool, *lines: str) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from markerlab.cli.client import Client
 from markerlab.cli.context import say
 from markerlab.cli.study import run_study
+from markerlab.client.server import Client
 from markerlab.methods.simulation import simulate
 
 N_PATIENTS, N_FEATURES, N_MARKERS = 240, 1000, 6

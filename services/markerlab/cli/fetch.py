@@ -5,9 +5,10 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from markerlab.cli.client import Document, connect
+from markerlab.cli.client import connect
 from markerlab.cli.context import read_request, say
 from markerlab.cli.geo import download_series
+from markerlab.client import Document
 from markerlab.runtime.settings import Settings
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from markerlab.cli.product import SERVICES
+from markerlab.product import SERVICES
 from markerlab.runtime.http.app import openapi_document
 
 

@@ -11,7 +11,7 @@ os.setpgrp()  # so that Ctrl-C reaches only the server
 with start_up.importing():
     # On macOS, system libraries that have been used do not survive a fork.
     if sys.platform != "darwin":
-        from markerlab.cli.product import warm_up
+        from markerlab.product import warm_up
 
         # One process on the host compiles the kernels; the others wait, then read numba's cache.
         with Path(__file__).open("rb") as lock:

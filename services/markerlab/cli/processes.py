@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 
 from markerlab.cli import data_folder
 from markerlab.cli.errors import CommandError
-from markerlab.cli.product import KINDS, SERVICES, named_services
+from markerlab.product import KINDS, SERVICES, named_services
 from markerlab.runtime import audit, ownership
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.housekeeping import housekeeping

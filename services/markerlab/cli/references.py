@@ -13,9 +13,11 @@ import typer
 from markerlab.cli.context import DataDir, command, command_group, say, session
 from markerlab.cli.errors import CommandError
 from markerlab.cli.reference_sources import SOURCES
+from markerlab.errors import MarkerlabError
 
 if TYPE_CHECKING:
-    from markerlab.cli.client import Client, Document
+    from markerlab.client import Document
+    from markerlab.client.server import Client
 
 Release = Annotated[str | None, typer.Option(help="What results are to cite it as.")]
 
@@ -47,7 +49,7 @@ def fetch(
             for name in names:
                 try:
                     _fetch(client, name, file or url, release, settings.max_upload_bytes)
-                except CommandError as error:
+                except MarkerlabError as error:
                     say(f"{name}: {error}", err=True)
                     failed.append(name)
         if failed:

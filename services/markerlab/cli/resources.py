@@ -17,6 +17,7 @@ from markerlab.cli.context import (
     command_group,
     read_request,
     session,
+    warn,
 )
 
 datasets = command_group("Import, list and delete datasets.")
@@ -50,11 +51,11 @@ def import_dataset(
 ) -> None:
     """Import files as one dataset, and print its id."""
     with session(data_dir, workers=1) as client:
-        from markerlab.cli.progress import showing_progress
+        from markerlab.client.progress import showing_progress
 
         body = read_request(request) | ({"unit": unit} if unit else {})
         body |= {"expression": expression, "samples": samples or []}
-        with showing_progress(client, quiet=as_json) as run:
+        with showing_progress(client, warn, quiet=as_json) as run:
             job = run("datasets", body)
     answer(job, as_json, job["id"])
 

@@ -27,7 +27,7 @@ from markerlab.references.spellings import is_mirna
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.tables import table_page
-from markerlab.runtime.jobs.inputs import Inputs
+from markerlab.runtime.jobs.inputs import Inputs, StoredInputs
 from markerlab.runtime.jobs.kinds import Rows, stored_rows
 
 _GRAPHML = "application/octet-stream"  # generated clients skip a media type they do not know
@@ -37,7 +37,7 @@ router = APIRouter(prefix="/v1")
 
 
 async def _inputs(backend: TheBackend, workspace_id: WorkspaceId) -> Inputs:
-    return Inputs(backend.database, backend.storage, backend.settings, workspace_id)
+    return StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
 
 
 TheInputs = Annotated[Inputs, Depends(_inputs)]

@@ -13,7 +13,7 @@ from markerlab.contracts.cohorts import CHOICE, Choice, CohortRequest
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.marker_statistics import MarkerStatisticsSpec
 from markerlab.contracts.selections import SelectionSpec
-from markerlab.runtime.jobs.inputs import Inputs, find_job
+from markerlab.runtime.jobs.inputs import Inputs
 
 
 def find_hindsight(
@@ -65,7 +65,7 @@ def _share_patients(
     markers: list[str],
     inputs: Inputs,
 ) -> bool:
-    storage, job = inputs.storage, find_job(inputs.database, inputs.workspace_id, job_id, None)
+    storage, job = inputs.storage, inputs.earlier(job_id)
     spec = (SelectionSpec if job.kind == "selection" else MarkerStatisticsSpec)(**job.spec)
     earlier = spec.request if isinstance(spec, SelectionSpec) else spec.panel
     source = load_cohort(storage, spec.dataset, earlier)

@@ -1,7 +1,5 @@
 """Reading an outcome from sample columns."""
 
-import re
-
 import numpy as np
 
 from markerlab.cohorts.samples import MISSING, Samples
@@ -14,10 +12,9 @@ from markerlab.contracts.cohorts import (
 from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.methods.arrays import Floats
 from markerlab.methods.outcomes import Classes, Continuous, Outcome, Survival
+from markerlab.methods.outcomes.reading import SUGGESTS_NO_EVENT
 
 NO_OUTCOME = "no outcome"
-# In a column so named, 1 may well mean that there was no event.
-_SUGGESTS_NO_EVENT = re.compile("cens|alive|living|surviv(ed|or)|^survival$|free$", re.IGNORECASE)
 
 
 def exclude_unlabelled(samples: Samples, choice: OutcomeChoice) -> None:
@@ -114,7 +111,7 @@ def _read_classes(samples: Samples, choice: ClassOutcome) -> tuple[Classes, list
 
 def _event_meanings(samples: Samples, choice: SurvivalOutcome) -> dict[str, list[str]]:
     events, censored = choice.event_values, choice.censored_values
-    if not (events or censored or _SUGGESTS_NO_EVENT.search(choice.event_column)):
+    if not (events or censored or SUGGESTS_NO_EVENT.search(choice.event_column)):
         levels = samples.present(choice.event_column)
         yes = [level for level in levels if level.lower() in ("1", "true")]
         no = [level for level in levels if level.lower() in ("0", "false")]

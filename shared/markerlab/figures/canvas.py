@@ -31,11 +31,12 @@ def picture(draw: Callable[..., None]) -> Callable[..., bytes]:
     @wraps(draw)
     def render(image_format: str, *tables: object) -> bytes:
         # Imported here, as it takes half a second and most processes never draw.
-        import matplotlib
+        from matplotlib import style
         from matplotlib.figure import Figure
 
         image = BytesIO()
-        with _drawing, matplotlib.rc_context(_STYLE):
+        # From the defaults, whatever theme a user's notebook has set.
+        with _drawing, style.context(["default", _STYLE]):
             figure = Figure(figsize=(6.4, 4.4), dpi=150, layout="constrained")
             draw(figure, *tables)
             figure.savefig(image, format=image_format, metadata={"Date": None})

@@ -6,18 +6,19 @@ states. `fit` runs them in turn; the service runs the same parts as tasks, to th
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.outcomes import Outcome, as_outcome
+from markerlab.methods.outcomes import Outcome
+from markerlab.methods.outcomes.reading import as_outcome
+from markerlab.methods.presets import PresetEstimator
 from markerlab.methods.svm.machine import SVMSettings
 from markerlab.methods.training import Training
 
@@ -65,10 +66,9 @@ class Signature:
     tables: Mapping[str, Table] = field(default_factory=dict)
 
 
-class Selector(SelectorMixin, BaseEstimator, Generic[State]):
-    """After `fit`, `signature_` holds the answer. A constructor's defaults are `standard`."""
+class Selector(SelectorMixin, PresetEstimator, Generic[State]):
+    """After `fit`, `signature_` holds the answer."""
 
-    presets: ClassVar[Mapping[str, Mapping[str, object]]] = {}
     max_features: int | None
     random_state: int | None
     # The cohort must be large enough for this many inner folds.

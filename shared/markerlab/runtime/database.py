@@ -73,6 +73,6 @@ class Database:
 
 def _alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
-    scripts = str(files("markerlab") / "migrations")
+    scripts = str(Path(str(files("markerlab.migrations") / "env.py")).parent)
     config.set_main_option("script_location", scripts.replace("%", "%%"))
     return config

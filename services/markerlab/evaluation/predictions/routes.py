@@ -20,7 +20,7 @@ from markerlab.preparation.step import Measurements
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.outputs import documented_download, stored_download
-from markerlab.runtime.jobs.inputs import Inputs
+from markerlab.runtime.jobs.inputs import StoredInputs
 
 router = APIRouter(prefix="/v1/models/{id}", tags=["models"], responses=problem_responses(404, 409))
 
@@ -28,7 +28,7 @@ router = APIRouter(prefix="/v1/models/{id}", tags=["models"], responses=problem_
 @router.get("/export", **documented_download("application/octet-stream"))
 def export_model(id: PathId, backend: TheBackend, workspace_id: WorkspaceId) -> Response:
     """One JSON file, with no code and no patient ids. To import it, give its `file_id`."""
-    inputs = Inputs(backend.database, backend.storage, backend.settings, workspace_id)
+    inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
     job = inputs.job("model", id)
     return stored_download(
         backend.storage, FILE.of(job), "application/octet-stream", f"model-{job.id}.json"
@@ -40,7 +40,7 @@ def predict_samples(
     id: PathId, body: PredictRequest, backend: TheBackend, workspace_id: WorkspaceId
 ) -> PredictResponse:
     """Answers at once and stores nothing. Each sample has its own status."""
-    inputs = Inputs(backend.database, backend.storage, backend.settings, workspace_id)
+    inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
     model = open_model(backend.storage, FILE.of(inputs.job("model", id)))
     _check(model, body)
     rows = [sample.values for sample in body.samples]

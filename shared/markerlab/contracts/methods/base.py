@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.base import Notice, Strict
+from markerlab.methods.presets import Preset
 from markerlab.methods.selector import Selector, Signature
 
 
@@ -25,7 +26,7 @@ class ScreenSummary(BaseModel):
 class Method(Strict):
     """A parameter that is absent or null takes the preset's value."""
 
-    preset: Literal["quick", "standard", "paper"] = "standard"
+    preset: Preset = "standard"
     max_features: int | None = Field(None, ge=1, le=1000)
 
     selector_type: ClassVar[type[Selector[Any]]]  # it takes the fields as its parameters
@@ -58,8 +59,7 @@ class Method(Strict):
     def selector(
         self, paired: bool, signature_only: bool, feature_ids: Iterable[str]
     ) -> Selector[Any]:
-        preset = self.selector_type.presets.get(self.preset, {})
-        selector = self.selector_type(**{**preset, **self.parameters(feature_ids)})
+        selector = self.selector_type(preset=self.preset, **self.parameters(feature_ids))
         # Not every selector has these two.
         setting = {"paired": paired, "signature_only": signature_only}
         selector.set_params(**{key: setting[key] for key in selector.get_params().keys() & setting})

@@ -33,13 +33,18 @@ class Reply(BaseModel):
     cpu_seconds: float = 0.0
 
 
+def call_task(name: str, arguments: JsonValue, context: TaskContext) -> BaseModel:
+    function = resolve_name(name)
+    arguments_type, *_ = get_type_hints(function).values()
+    output: BaseModel = function(arguments_type.model_validate(arguments), context)
+    return output
+
+
 def _perform(lease: Lease, storage: Storage, memory_bytes: int) -> Reply:
     started = time.process_time()
     try:
-        function = resolve_name(lease.function)
-        arguments_type, *_ = get_type_hints(function).values()
-        arguments = arguments_type.model_validate(lease.arguments)
-        output = function(arguments, TaskContext(storage, lease.results, lease.scratch))
+        context = TaskContext(storage, lease.results, lease.scratch)
+        output = call_task(lease.function, lease.arguments, context)
         seconds = time.process_time() - started
         return Reply(output=output.model_dump(mode="json"), cpu_seconds=seconds)
     except (Refusal, UnusableData) as refusal:

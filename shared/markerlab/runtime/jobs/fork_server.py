@@ -10,7 +10,7 @@ import signal
 from multiprocessing import forkserver
 from typing import Any
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     # Slots are the only parallelism. That keeps sums in the same order on any host, and forks safe.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -23,7 +23,7 @@ _ENVIRONMENT = {
 
 
 def start(*modules: str) -> None:
-    os.environ.update(_ENVIRONMENT)
+    os.environ.update(ENVIRONMENT)
     forkserver.set_forkserver_preload(list(modules))
     forkserver.ensure_running()
     atexit.register(stop)

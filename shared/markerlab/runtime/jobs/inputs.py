@@ -1,6 +1,8 @@
 """The files and finished jobs that a request names, within the caller's workspace."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
@@ -17,6 +19,43 @@ class Input(BaseModel):
     id: str
     sha256: str | None = None
     part_of: str | None = Field(None, description="The study that it is a step of.")
+
+
+class InputFile(Protocol):
+    id: str
+    name: str
+    size: int
+    sha256: str
+
+
+class InputJob(Protocol):
+    """A job that has succeeded. All but its id and kind is JSON."""
+
+    id: str
+    kind: str
+    spec: Any
+    result: Any
+    tables: Any
+    artifacts: Any
+    warnings: Any
+
+
+class Inputs(Protocol):
+    """A check's way to its inputs, whether a job store holds them or a Python session."""
+
+    storage: Storage
+    settings: Settings
+
+    def file(self, file_id: str) -> InputFile: ...
+
+    def job(self, kind: str, job_id: str) -> InputJob:
+        """One that the new job is made from."""
+
+    def succeeded(self, kind: str) -> Sequence[InputJob]:
+        """All such jobs, newest first. Only their ids and artifacts may be read."""
+
+    def earlier(self, job_id: str) -> InputJob:
+        """The whole of one of those, which the new job is not made from."""
 
 
 def find_job(database: Database, workspace_id: str, job_id: str, kind: str | None) -> Record:
@@ -49,8 +88,8 @@ def require_success(job: Record) -> Record:
 
 
 @dataclass
-class Inputs:
-    """A check's way to its inputs. What it looks up becomes the job's provenance and needs."""
+class StoredInputs:
+    """Those in the job store. What it looks up becomes the job's provenance and needs."""
 
     database: Database
     storage: Storage
@@ -71,7 +110,6 @@ class Inputs:
         return job
 
     def succeeded(self, kind: str) -> list[Record]:
-        """The ids and artifacts of all such jobs, newest first. Listing uses none of them."""
         query = select(jobs.c.id, jobs.c.artifacts).where(
             jobs.c.workspace_id == self.workspace_id,
             jobs.c.kind == kind,
@@ -80,3 +118,6 @@ class Inputs:
         )
         with self.database.read() as connection:
             return list(connection.execute(query.order_by(jobs.c.id.desc())))
+
+    def earlier(self, job_id: str) -> Record:
+        return find_job(self.database, self.workspace_id, job_id, None)

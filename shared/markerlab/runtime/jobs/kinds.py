@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from markerlab.contracts.base import JobRequest, Notice
 from markerlab.runtime.jobs.context import Finished, Result
-from markerlab.runtime.jobs.inputs import Inputs
+from markerlab.runtime.jobs.inputs import InputJob, Inputs
 from markerlab.runtime.jobs.plans import Plan
 from markerlab.runtime.schema import Record
 from markerlab.runtime.storage import Storage
@@ -37,7 +37,7 @@ class Rows(Protocol):
     def slice(self, offset: int, length: int) -> pa.Table: ...
 
 
-def stored_rows(storage: Storage, job: Record, name: str) -> Rows:
+def stored_rows(storage: Storage, job: InputJob, name: str) -> Rows:
     rows: Rows = storage.read_table(job.tables[name]["key"])
     return rows
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from markerlab.contracts.base import JobRequest
 from markerlab.contracts.problems import Refusal
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.jobs.inputs import Input, Inputs
+from markerlab.runtime.jobs.inputs import Input, StoredInputs
 from markerlab.runtime.jobs.kinds import AnyKind, Preview
 from markerlab.runtime.jobs.lifecycle import job_tree
 from markerlab.runtime.labels import index_labels
@@ -34,7 +34,7 @@ def _software() -> dict[str, object]:
 def check(
     backend: Backend, workspace_id: str, kind: AnyKind, request: JobRequest
 ) -> tuple[BaseModel, Preview, list[Input]]:
-    inputs = Inputs(backend.database, backend.storage, backend.settings, workspace_id)
+    inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
     return *kind.check(request, inputs), inputs.used
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from markerlab.administration import audit_events, jobs, workspaces
 from markerlab.administration.webhooks import routes as webhooks
-from markerlab.cli.errors import CommandError
 from markerlab.enrichment import routes as lookups
 from markerlab.enrichment.enrichments import ENRICHMENT
 from markerlab.enrichment.networks import NETWORK
 from markerlab.enrichment.references import REFERENCE
+from markerlab.errors import MarkerlabError
 from markerlab.evaluation.evaluations import EVALUATION
 from markerlab.evaluation.markers.marker_statistics import MARKER_STATISTICS
 from markerlab.evaluation.models.kind import MODEL
@@ -51,7 +51,7 @@ def named_services(names: Sequence[str]) -> list[Service]:
     known = [service.name for service in SERVICES]
     if unknown := [name for name in names if name not in known]:
         name = unknown[0]
-        raise CommandError(f"There is no service '{name}'. The services are {', '.join(known)}.")
+        raise MarkerlabError(f"There is no service '{name}'. The services are {', '.join(known)}.")
     return [service for service in SERVICES if not names or service.name in names]
 
 

@@ -2,19 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from markerlab.cli.client import Client, Document
-from markerlab.cli.context import say
+from markerlab.client import Document
 
 Runner = Callable[[str, Document], Document]
 
 
+class RunsJobs(Protocol):
+    def run(
+        self, collection: str, request: Document, on_progress: Callable[[Document], None]
+    ) -> Document: ...
+
+
 @contextmanager
-def showing_progress(client: Client, quiet: bool = False) -> Iterator[Runner]:
-    """Gives a function that runs a request in a collection. Warnings are shown at the end."""
+def showing_progress(
+    client: RunsJobs, warn: Callable[[str], None], quiet: bool = False
+) -> Iterator[Runner]:
+    """Gives a function that runs a request in a collection. `warn` is called at the end."""
     columns = (
         TextColumn("{task.description:<44}"),
         BarColumn(),
@@ -37,4 +45,4 @@ def showing_progress(client: Client, quiet: bool = False) -> Iterator[Runner]:
     with Progress(*columns, console=Console(stderr=True), disable=quiet) as progress:
         yield run
     for message in warnings:
-        say(f"Warning: {message}", err=True)
+        warn(message)
