@@ -17,7 +17,7 @@ from markerlab.methods.arrays import Flags, Integers, Singles, Texts
 from markerlab.methods.training import Training, side_by_side
 from markerlab.preparation.normalisers import log_levels
 from markerlab.preparation.pipeline import FittedPreparation, fit_preparation
-from markerlab.preparation.step import Features, Measurements, Recipe, Step
+from markerlab.preparation.step import Features, Measurements, Recipe, Step, count_by_column
 from markerlab.runtime.storage import Storage
 
 
@@ -163,7 +163,7 @@ def prepare(
         fitted.features.required,
         seed,
         n_tissues,
-        1 - fitted.training.imputed.mean(axis=0),
+        1 - count_by_column(fitted.training.imputed) / len(fitted.training.imputed),
     )
     unseen = measurements(storage.read_array(dataset.matrix), fitted.inputs.rows, cohort, ~chosen)
     return Prepared(fitted, training, unseen)

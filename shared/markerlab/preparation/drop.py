@@ -10,7 +10,7 @@ from markerlab.contracts.cohorts import USUAL_MIN_EXPRESSED, PreparationChoice
 from markerlab.contracts.problems import joined
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Integers
-from markerlab.preparation.step import Features, Measurements, Recipe, Step
+from markerlab.preparation.step import Features, Measurements, Recipe, Step, count_by_column
 
 _CLEARLY = np.float32(np.log2(3))  # above the least level that can be assayed
 
@@ -22,14 +22,16 @@ class Drop(Step):
     @classmethod
     def fit(cls, training: Measurements, recipe: Recipe) -> Self:
         logged, features, choice = training.values, recipe.features, recipe.choice
-        measured = len(logged) - np.isnan(logged).sum(axis=0)
-        expressed = (logged > np.fmin.reduce(logged, axis=0)).sum(axis=0)
+        measured = len(logged) - count_by_column(np.isnan(logged))
+        expressed = count_by_column(logged > np.fmin.reduce(logged, axis=0))
         keep = features.candidates & (measured >= (1 - choice.max_missing) * len(logged))
         keep &= expressed >= _min_expressed(choice) * measured
         if _tests_abundance(recipe):
             least = features.least_assayable.astype(np.float32)
-            typical = (logged >= least).sum(axis=0) >= measured / 2
-            in_a_class = (logged >= least + _CLEARLY).mean(axis=0) >= choice.min_abundant
+            typical = count_by_column(logged >= least) >= measured / 2
+            in_a_class = count_by_column(logged >= least + _CLEARLY) / len(logged) >= (
+                choice.min_abundant or 0
+            )
             keep &= typical | in_a_class | np.isnan(least)
         keep |= features.required | features.named
         keep &= (expressed > 0) & ~features.references & ~features.restating
@@ -41,6 +43,8 @@ class Drop(Step):
         return cls(columns=np.flatnonzero(keep))
 
     def transform(self, samples: Measurements) -> Measurements:
+        if len(self.columns) == samples.values.shape[1]:
+            return samples
         return replace(samples, values=samples.values[:, self.columns])
 
     def restrict(self, outputs: Integers) -> tuple[None, Integers]:

@@ -15,7 +15,7 @@ from markerlab.contracts.arrays import Array
 from markerlab.contracts.datasets import NOT_DETECTED
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.preparation.normalisers import RELIABLE_CYCLES
-from markerlab.preparation.step import Measurements, Recipe, Step
+from markerlab.preparation.step import Measurements, Recipe, Step, count_by_column
 
 _LEVEL = 0.01
 _USUAL_FAILURES = 0.02  # the share of values that even a sound assay may lose
@@ -37,7 +37,7 @@ class Floor(Step):
             detected = np.where(undetected, np.float32(np.nan), detected)
         floors = np.fmin.reduce(detected, axis=0) - 1
         thresholds, absent = np.full_like(floors, np.nan), np.zeros_like(censored)
-        gaps = np.isnan(training.values).sum(axis=0)
+        gaps = count_by_column(np.isnan(training.values))
         for place, block in enumerate(np.unique(recipe.features.blocks)):
             own = np.flatnonzero(recipe.features.blocks == block)
             if gaps[own].any():

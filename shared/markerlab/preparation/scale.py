@@ -9,6 +9,8 @@ from markerlab.contracts.arrays import Array
 from markerlab.methods.arrays import Integers, Singles
 from markerlab.preparation.step import Measurements, Recipe, Step
 
+_BLOCK_CELLS = 2**16  # which keeps the float64 copies in the cache
+
 
 class Scale(Step):
     kind: Literal["scale"] = "scale"
@@ -40,10 +42,15 @@ class Scale(Step):
 
 def _means_and_deviations(values: Singles) -> tuple[Singles, Singles]:
     """Ignoring NaN. NumPy's own take several times as long, and copy the matrix in float64."""
-    missing = np.isnan(values)
-    counts, filled = len(values) - missing.sum(axis=0), np.where(missing, 0, values)
-    means = (filled.sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
-    filled -= means
-    filled[missing] = 0
-    squares = np.einsum("ij,ij->j", filled, filled, dtype=np.float64)
-    return means, np.sqrt(squares / counts).astype(np.float32)
+    means, deviations = np.empty((2, values.shape[1]), np.float32)
+    width = max(_BLOCK_CELLS // len(values), 1)
+    for own in (slice(first, first + width) for first in range(0, values.shape[1], width)):
+        block = values[:, own].astype(np.float64)
+        missing = np.isnan(block)
+        counts = len(block) - np.count_nonzero(missing, axis=0) if missing.any() else len(block)
+        block[missing] = 0
+        means[own] = block.sum(axis=0) / counts
+        block -= means[own]
+        block[missing] = 0
+        deviations[own] = np.sqrt(np.einsum("ij,ij->j", block, block) / counts)
+    return means, deviations

@@ -14,6 +14,12 @@ from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles, Texts
 
 
+def count_by_column(flags: Flags) -> Integers:
+    """Several times as fast as a plain sum, which widens every flag to 64 bits."""
+    narrowest = np.min_scalar_type(len(flags))
+    return np.asarray(flags.view(np.uint8).sum(axis=0, dtype=narrowest), np.int64)
+
+
 def _no_flags() -> Flags:
     return np.empty(0, np.bool_)
 
