@@ -1,4 +1,4 @@
-"""The `panel` method. Name any of `suite`, `glmnet`, `shuffles` and `prediction`, or none for all."""
+"""The `panel` method. Name any of `suite`, `glmnet`, `shuffles` and `prediction`; none is all."""
 
 import subprocess
 import sys

@@ -110,7 +110,11 @@ def test_a_ridge_fits_evidence_is_a_ratio_of_normal_densities(n_features):
         return multivariate_normal(cov=variance * covariance).logpdf(response)
 
     expected = log_density(np.eye(50) + z @ z.T / 100) - log_density(np.eye(50))
-    ours = Design.of(cohort.values).linear_ridge(100).evidence(response.astype(np.float32))
+    ours = (
+        Design.of(cohort.values)
+        .linear_ridge(100 / n_features)
+        .evidence(response.astype(np.float32))
+    )
     assert ours == pytest.approx(expected, abs=1e-3)
 
 

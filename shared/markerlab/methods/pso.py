@@ -13,7 +13,14 @@ from markerlab.methods.folds import inner_folds
 from markerlab.methods.outcomes import Outcome
 from markerlab.methods.selector import Selector, Signature, Step
 from markerlab.methods.svm.machine import KernelName, SVMSettings
-from markerlab.methods.svm.subsets import SubsetScorer, check_searchable, seconds_per_fold
+from markerlab.methods.svm.sampling import (
+    FINALISTS,
+    SEARCH_PATIENTS,
+    linear_finalists,
+    search_sample,
+    search_seconds,
+)
+from markerlab.methods.svm.subsets import SubsetScorer, check_searchable
 from markerlab.methods.training import Training
 
 _ITERATIONS_PER_STEP = 50
@@ -34,9 +41,12 @@ class Swarm:
 
     @property
     def leader(self) -> Flags:
-        """The best subset so far; of equals, the smallest."""
-        order = np.lexsort((self.best_positions.sum(axis=1), -self.best_scores))
-        return np.asarray(self.best_positions[order[0]])
+        return np.asarray(self.best_positions[best_subset(self.best_positions, self.best_scores)])
+
+
+def best_subset(subsets: Flags, scores: Floats) -> int:
+    """Of equals, the smallest."""
+    return int(np.lexsort((subsets.sum(axis=1), -scores))[0])
 
 
 class PSOSelector(Selector[Swarm]):
@@ -48,6 +58,8 @@ class PSOSelector(Selector[Swarm]):
     With inertia below 1, velocities decay wherever a particle agrees with its bests, and the bit
     goes back to a coin toss: the `paper` swarm never converges. The other presets keep inertia at 1
     and clamp the velocity, so agreement lasts and a bit still flips now and then.
+
+    In a cohort of over `search_patients`, the swarm sees a sample, and finalists are scored on all.
     """
 
     presets: ClassVar[Mapping[str, Mapping[str, object]]] = {
@@ -61,6 +73,7 @@ class PSOSelector(Selector[Swarm]):
             "patience": None,
             "repeats": 1,
             "balanced": False,
+            "search_patients": None,
         },
     }
 
@@ -82,6 +95,7 @@ class PSOSelector(Selector[Swarm]):
         kernel: KernelName = "rbf",
         cost: float = 1.0,
         balanced: bool = True,
+        search_patients: int | None = SEARCH_PATIENTS,
         random_state: int | None = None,
     ) -> None:
         self.max_features = max_features
@@ -100,6 +114,7 @@ class PSOSelector(Selector[Swarm]):
         self.kernel = kernel
         self.cost = cost
         self.balanced = balanced
+        self.search_patients = search_patients
         self.random_state = random_state
 
     def check(self, outcome: Outcome, n_features: int, n_required: int) -> None:
@@ -108,8 +123,10 @@ class PSOSelector(Selector[Swarm]):
         resolve_ranking(self.ranking, outcome)
 
     def cpu_seconds(self, outcome: Outcome, n_features: int) -> float:
-        fits = self.particles * self.iterations * self.folds * self.repeats
-        return fits * seconds_per_fold(outcome) + 5e-8 * len(outcome) * n_features
+        folds = self.folds * self.repeats
+        searched, confirmed = self.particles * self.iterations * folds, 40 * folds
+        searching = search_seconds(outcome, self.search_patients, searched, confirmed)
+        return searching + 5e-8 * len(outcome) * n_features
 
     def steps(self, n_samples: int, n_features: int) -> list[Step]:
         return [
@@ -118,7 +135,7 @@ class PSOSelector(Selector[Swarm]):
 
     def run_part(self, training: Training, step: int, part: int, inputs: Sequence[Swarm]) -> Swarm:
         swarm = inputs[0] if inputs else self._start(training)
-        scorer = self.scorer(training, swarm.pool)
+        scorer = self.scorer(search_sample(training, self.search_patients), swarm.pool)
         scorer.known.update(
             zip(swarm.known_keys.tolist(), swarm.known_scores.tolist(), strict=True)
         )
@@ -135,16 +152,22 @@ class PSOSelector(Selector[Swarm]):
 
     def combine(self, training: Training, states: Sequence[Swarm]) -> Signature:
         [swarm] = states
-        features, effects = self.scorer(training, swarm.pool).ranked(swarm.leader)
+        scorer = self.scorer(training, swarm.pool)
+        winner, score = swarm.leader, swarm.best_scores.max()
+        if search_sample(training, self.search_patients) is not training:
+            finalists = self._finalists(training, swarm)
+            scores = scorer(finalists)
+            winner, score = finalists[best_subset(finalists, scores)], scores.max()
+        features, effects = scorer.ranked(winner)
         best, mean, size, diversity = swarm.history.T
         return Signature(
             features,
             effects,
-            search_score=float(swarm.best_scores.max()),
+            search_score=float(score),
             subsets_scored=len(swarm.known_keys),
             svm=self._svm(),
             tables={
-                "pool": {"feature": swarm.pool, "selected": swarm.leader},
+                "pool": {"feature": swarm.pool, "selected": winner},
                 "convergence": {
                     "iteration": np.arange(1, len(best) + 1),
                     "best_score": best,
@@ -161,6 +184,14 @@ class PSOSelector(Selector[Swarm]):
 
     def scorer(self, training: Training, pool: Integers) -> SubsetScorer:
         return SubsetScorer(training, pool, self.inner_folds(training), self._svm(), pooled=False)
+
+    def _finalists(self, training: Training, swarm: Swarm) -> Flags:
+        """The best that the particles found in the sample, and linear rivals of several sizes."""
+        subsets, first = np.unique(swarm.best_positions, axis=0, return_index=True)
+        found = subsets[strongest(swarm.best_scores[first], FINALISTS)]
+        largest = min(self._room(training), len(swarm.pool))
+        sizes = np.unique(np.geomspace(min(3, largest), largest, 7).round().astype(int)).tolist()
+        return np.concatenate([found, linear_finalists(training, swarm.pool, sizes)])
 
     def _svm(self) -> SVMSettings:
         return SVMSettings(self.kernel, cost=self.cost, balanced=self.balanced)

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from markerlab.contracts.methods.base import RankingMethod
+from markerlab.contracts.methods.search import SearchMethod
 from markerlab.methods.ibcga.selector import IBCGASelector
 
 
-class IBCGAMethod(RankingMethod):
+class IBCGAMethod(SearchMethod):
     """An inheritable genetic algorithm over features and the machine's gamma, C and nu."""
 
     name: Literal["ibcga"]
@@ -33,4 +33,5 @@ class IBCGAMethod(RankingMethod):
             f"crossover (runs: {self.runs}; population: {self.population}; sizes up to "
             f"{self.max_features}), with a support vector machine's score over {self.folds} "
             f"inner folds as fitness; {subsets_scored:,} subsets were cross-validated"
+            f"{self.sampling_in_words()}"
         )

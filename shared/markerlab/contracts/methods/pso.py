@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from markerlab.contracts.methods.base import RankingMethod
+from markerlab.contracts.methods.search import SearchMethod
 from markerlab.methods.pso import PSOSelector
 
 
-class PSOMethod(RankingMethod):
+class PSOMethod(SearchMethod):
     """Binary particle swarm optimisation of a support vector machine's inner score."""
 
     name: Literal["pso"]
@@ -35,4 +35,5 @@ class PSOMethod(RankingMethod):
             f"binary particle swarm optimisation ({self.particles} particles, up to "
             f"{self.iterations} iterations) of a support vector machine's score over {self.folds} "
             f"inner folds, after a filter; {subsets_scored:,} subsets were cross-validated"
+            f"{self.sampling_in_words()}"
         )

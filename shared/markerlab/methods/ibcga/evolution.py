@@ -41,6 +41,9 @@ class Evolution:
             self.population = Chromosomes.join([self.best, offspring[survivors]])
             self._scores = np.append(self.best_score, scores[survivors])
 
+    def fittest(self, count: int) -> Chromosomes:
+        return self.population[np.argsort(-self._scores, kind="stable")[:count]]
+
     def _mating_pool(self) -> Chromosomes:
         """The winners of tournaments of two."""
         first, second = self._rng.integers(len(self._scores), size=(2, len(self._scores)))

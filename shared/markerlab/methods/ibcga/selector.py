@@ -15,7 +15,14 @@ from markerlab.methods.ibcga.evolution import Breeding, Evolution
 from markerlab.methods.outcomes import Outcome
 from markerlab.methods.selector import Selector, Signature, Step
 from markerlab.methods.svm.machine import SVMSettings
-from markerlab.methods.svm.subsets import SubsetScorer, check_searchable, seconds_per_fold
+from markerlab.methods.svm.sampling import (
+    FINALISTS,
+    SEARCH_PATIENTS,
+    linear_finalists,
+    search_sample,
+    search_seconds,
+)
+from markerlab.methods.svm.subsets import SubsetScorer, check_searchable
 from markerlab.methods.training import Training
 
 _FOLDS, _EVOLUTION = range(2)  # random streams
@@ -49,6 +56,9 @@ class IBCGASelector(Selector[Run]):
     The pool is the top `filter_top` features, or all of them. `max_evaluations` is shared equally
     between runs and sizes, and what one size leaves goes to the next. Of the runs' signatures, the
     one with the highest appearance score is returned.
+
+    In a cohort of over `search_patients`, the evolution sees a sample, and each size's finalists
+    are scored on all.
     """
 
     max_features: int
@@ -62,6 +72,7 @@ class IBCGASelector(Selector[Run]):
             "runs": 30,
             "folds": 10,
             "max_evaluations": None,
+            "search_patients": None,
         },
     }
 
@@ -78,6 +89,7 @@ class IBCGASelector(Selector[Run]):
         runs: int = 4,
         folds: int = 5,
         max_evaluations: int | None = 16_000,
+        search_patients: int | None = SEARCH_PATIENTS,
         random_state: int | None = None,
     ) -> None:
         self.min_features = min_features
@@ -91,6 +103,7 @@ class IBCGASelector(Selector[Run]):
         self.runs = runs
         self.folds = folds
         self.max_evaluations = max_evaluations
+        self.search_patients = search_patients
         self.random_state = random_state
 
     def sizes(self) -> range:
@@ -110,7 +123,8 @@ class IBCGASelector(Selector[Run]):
     def cpu_seconds(self, outcome: Outcome, n_features: int) -> float:
         subsets = 5 * self.runs * len(self.sizes()) * self.generations * self.population
         subsets = min(subsets, self.max_evaluations or subsets)
-        return 2 * subsets * self.folds * seconds_per_fold(outcome)
+        confirmed = (FINALISTS + 1) * self.runs * len(self.sizes()) + 16
+        return 2 * self.folds * search_seconds(outcome, self.search_patients, subsets, confirmed)
 
     def steps(self, n_samples: int, n_features: int) -> list[Step]:
         return [Step(f"evolving signatures of {size}", self.runs, Run) for size in self.sizes()]
@@ -128,18 +142,22 @@ class IBCGASelector(Selector[Run]):
         else:
             return run
 
-        scorer = self.scorer(training, run.pool)
+        sample = search_sample(training, self.search_patients)
+        scorer = self.scorer(sample, run.pool)
         evolution = Evolution(scorer, population, rng)
         share = (self.max_evaluations or np.inf) * (step + 1) / (self.runs * len(self.sizes()))
         breeding = Breeding(self.generations, self.crossover, self.mutation)
         evolution.run(breeding, budget=share - run.front_scored.sum())
+        best, score = evolution.best, evolution.best_score
+        if sample is not training:
+            best, score = self._confirm(training, run.pool, evolution)
         return Run(
             run.pool,
             evolution.population.bits,
             evolution.population.fields,
-            np.concatenate([run.front_bits, evolution.best.bits]),
-            np.concatenate([run.front_fields, evolution.best.fields]),
-            np.append(run.front_scores, evolution.best_score),
+            np.concatenate([run.front_bits, best.bits]),
+            np.concatenate([run.front_fields, best.fields]),
+            np.append(run.front_scores, score),
             np.append(run.front_scored, len(scorer.known)),
         )
 
@@ -188,6 +206,16 @@ class IBCGASelector(Selector[Run]):
 
     def scorer(self, training: Training, pool: Integers) -> SubsetScorer:
         return SubsetScorer(training, pool, self.inner_folds(training), SVMSettings(), pooled=True)
+
+    def _confirm(
+        self, training: Training, pool: Integers, evolution: Evolution
+    ) -> tuple[Chromosomes, float]:
+        """Of the sample's fittest and a linear rival of their size, the best on all patients."""
+        best = evolution.best
+        rival = Chromosomes(linear_finalists(training, pool, [int(best.bits.sum())]), best.fields)
+        finalists = Chromosomes.join([evolution.fittest(FINALISTS), rival])
+        scores = self.scorer(training, pool)(finalists.bits, finalists.parameters())
+        return finalists[[int(scores.argmax())]], float(scores.max())
 
     def _empty_run(self, training: Training) -> Run:
         pool = training.optional_features()

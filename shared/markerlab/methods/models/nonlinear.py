@@ -55,7 +55,10 @@ class Nonlinear:
     offset: float = 0.0
 
     def __call__(self, values: Values) -> Floats:
-        expanded = self.expansion(values[:, self.features])
+        return self.on_own_features(values[:, self.features])
+
+    def on_own_features(self, values: Values) -> Floats:
+        expanded = self.expansion(values)
         scores = [fit(expanded[columns]) for columns, fit in self.fits]
         return np.asarray(self.slope * np.mean(scores, axis=0, dtype=np.float64) + self.offset)
 

@@ -117,7 +117,7 @@ def nonlinear(training: Training, folds: Integers) -> Head:
     held_out, seen = np.empty(len(folds)), [folds != fold for fold in np.unique(folds)]
     *inner, whole = fit_nonlinear(training, [*seen, np.ones(len(folds), np.bool_)])
     for model, rows in zip(inner, seen, strict=True):
-        held_out[~rows] = model(training.values)[~rows]
+        held_out[~rows] = model.on_own_features(training.values[:, model.features][~rows])
     slope, offset = _line_into_unit(held_out, training.outcome)
     return Head(replace(whole, slope=slope, offset=offset), slope * held_out + offset)
 

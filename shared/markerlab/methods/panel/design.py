@@ -1,6 +1,6 @@
 """The prepared values as the panel uses them. Nothing here has seen an outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -111,6 +111,7 @@ class Design:
 
     whole: Standardised
     rows: Integers  # rising
+    _ridges: dict[float, Ridge] = field(default_factory=dict)
 
     @classmethod
     def of(cls, prepared: Singles) -> Self:
@@ -131,26 +132,33 @@ class Design:
         """Those columns x samples, each with mean 0."""
         return _centred_block(self.whole.columns, columns, self.rows)
 
-    def means(self, columns: Integers) -> Floats:
-        return np.asarray(self.whole.columns[columns][:, self.rows].mean(axis=1, dtype=np.float64))
+    @cached_property
+    def all_columns(self) -> Singles:
+        return self.take(np.arange(self.n_columns))
+
+    def means(self, columns: Integers | slice = slice(None)) -> Singles:
+        ones = np.ones((1, self.n_samples), np.float32)
+        return np.asarray(self._mean_products(ones, self.whole.columns[columns])[0])
 
     def strengths(self, vectors: Singles) -> Singles:
         """The variance of each vector (last axis: samples; mean 0) that each column explains.
 
         A column's own variance is taken from all the samples, which saves reading the matrix again.
         """
-        padded = np.zeros((vectors[..., 0].size, self.whole.columns.shape[1]), np.float32)
-        padded[:, self.rows] = vectors.reshape(len(padded), -1) / self.n_samples
-        explained = column_products(padded, self.whole.columns)
+        explained = self._mean_products(vectors.reshape(-1, self.n_samples), self.whole.columns)
         explained *= explained
         explained /= self.whole.variances
         return explained.reshape(*vectors.shape[:-1], -1)
 
-    def linear_ridge(self, penalty: float) -> Ridge:
+    def linear_ridge(self, penalty_per_column: float) -> Ridge:
         """On all columns."""
-        if self.n_columns >= self.n_samples:
-            return DualRidge(self._gram, penalty)
-        return PrimalRidge(*self._columns_and_products, penalty)
+        penalty = penalty_per_column * self.n_columns
+        if penalty not in self._ridges:
+            if self.n_columns >= self.n_samples:
+                self._ridges[penalty] = DualRidge(self._gram, penalty)
+            else:
+                self._ridges[penalty] = PrimalRidge(*self._columns_and_products, penalty)
+        return self._ridges[penalty]
 
     def radial_ridge(self) -> Ridge:
         """On all columns, with the mean squared distance between samples as the kernel's width."""
@@ -162,6 +170,12 @@ class Design:
         closeness = radial_kernel(self._gram, lengths, lengths, 2 * float(lengths.mean()))
         return DualRidge(double_centred(closeness), RADIAL_PENALTY)
 
+    def _mean_products(self, vectors: Singles, columns: Singles) -> Singles:
+        """The samples left out weigh nothing."""
+        padded = np.zeros((len(vectors), columns.shape[1]), np.float32)
+        padded[:, self.rows] = vectors / self.n_samples
+        return column_products(padded, columns)
+
     @cached_property
     def _gram(self) -> Singles:
         return double_centred(self.whole.gram[self.rows][:, self.rows])
@@ -169,12 +183,11 @@ class Design:
     @cached_property
     def _columns_and_products(self) -> tuple[Singles, Singles]:
         """The products are those of all samples, less those of the few that are left out."""
-        everything = np.arange(self.n_columns)
         left_out = np.delete(self.whole.columns, self.rows, axis=1)
-        means = self.means(everything).astype(np.float32)
+        means = self.means()
         products = self.whole.cross_products - left_out @ left_out.T
         products -= np.outer(self.n_samples * means, means)
-        return self.take(everything), products
+        return self.all_columns, products
 
 
 def double_centred(gram: Singles) -> Singles:

@@ -15,7 +15,7 @@ from markerlab.methods.outcomes import Outcome
 from markerlab.methods.panel.design import Design
 from markerlab.methods.panel.projection import forward, gains_in_turn, panel_penalty, ridge_weights
 from markerlab.methods.panel.reference import BroadReference, top_columns
-from markerlab.methods.panel.strong import SEARCHED, StrongMarkers, StrongSearch
+from markerlab.methods.panel.strong import SEARCHED, ChanceLevel, StrongMarkers, StrongSearch
 from markerlab.methods.training import Training
 
 # A marker must add this share to what those before it reproduce of the reference.
@@ -44,18 +44,21 @@ class PanelProcedure:
         # Incomplete features count for less: a lab could not rely on them.
         self._preference = training.column_completeness() ** 2
         self._broad = BroadReference(self.design)
+        self._by_chance = ChanceLevel(self.design)
         self._searches: dict[bool, StrongSearch] = {}
 
     def on_samples(self, rows: Flags) -> Self:
         training = replace(self._training, patients=self._training.patients[rows])
-        return type(self)(training, self._max_features, self.design[rows])
+        inner = type(self)(training, self._max_features, self.design[rows])
+        inner._by_chance = self._by_chance
+        return inner
 
     def scores(self, outcomes: Sequence[Outcome], unseen: Singles) -> Floats:
         """Outcomes x heads x `unseen` samples, from the panel that each outcome leads to.
 
         They are in standard deviations of the outcome, from its mean in training.
         """
-        standardised = self.design.whole.of_new(unseen) - self._means[:, None]
+        standardised = self.design.whole.of_new(unseen) - self.design.means()[:, None]
         scores = []
         for reference in self.references(outcomes):
             columns = self._training.columns(self.select(reference))
@@ -98,16 +101,12 @@ class PanelProcedure:
     def _forward(
         self, reference: Reference, among: Integers, given: Integers, size: int
     ) -> Integers:
-        path = forward(
-            self._all_columns
-            if len(among) == self._training.n_features
-            else self.design.take(self._training.columns(among)),
-            reference.fitted,
-            panel_penalty(self.design.n_samples),
-            self._preference[among],
-            np.searchsorted(among, given),
-            size,
-        )
+        if len(among) == self._training.n_features:
+            columns = self.design.all_columns
+        else:
+            columns = self.design.take(self._training.columns(among))
+        penalty, first = panel_penalty(self.design.n_samples), np.searchsorted(among, given)
+        path = forward(columns, reference.fitted, penalty, self._preference[among], first, size)
         return among[path]
 
     def _references(self, responses: Singles) -> Iterator[Reference]:
@@ -146,7 +145,7 @@ class PanelProcedure:
         repeats = not is_first.all() and np.array_equal(response, response[first_of])
         if repeats not in self._searches:
             design = self.design[is_first] if repeats else self.design
-            self._searches[repeats] = StrongSearch(design, self._preference)
+            self._searches[repeats] = StrongSearch(design, self._preference, self._by_chance)
         search = self._searches[repeats]
         if strength.max() <= search.thresholds[0]:
             return None
@@ -173,14 +172,6 @@ class PanelProcedure:
         _, firsts, patient_of = np.unique(patients, return_index=True, return_inverse=True)
         first_of = firsts[patient_of]
         return first_of == np.arange(len(patients)), first_of
-
-    @cached_property
-    def _all_columns(self) -> Singles:
-        return self.design.take(np.arange(self.design.n_columns))
-
-    @cached_property
-    def _means(self) -> Floats:
-        return self.design.means(np.arange(self.design.n_columns))
 
 
 def held_out_scores(

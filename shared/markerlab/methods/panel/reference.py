@@ -32,7 +32,7 @@ class BroadReference:
     def __init__(self, design: Design) -> None:
         self._design = design
         self._sizes = [size for size in SIZES if size < design.n_columns]
-        self._linear = design.linear_ridge(PENALTY_PER_COLUMN * design.n_columns)
+        self._linear = design.linear_ridge(PENALTY_PER_COLUMN)
         self._radial = design.radial_ridge()
 
     def fitted(self, responses: Singles, strength: Singles) -> Singles:

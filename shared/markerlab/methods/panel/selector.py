@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from markerlab.methods.outcomes import Outcome
 from markerlab.methods.panel.procedure import PanelProcedure
+from markerlab.methods.panel.strong import SEARCHED
 from markerlab.methods.panel.tables import size_table, stand_in_table
 from markerlab.methods.selector import Selector, Signature
 from markerlab.methods.training import Training
@@ -35,9 +36,12 @@ class PanelSelector(Selector[None]):
 
     def cpu_seconds(self, outcome: Outcome, n_features: int) -> float:
         n, fits = len(outcome), 1 if self.signature_only else 1 + 5 * self.repeats
-        size = min(self.max_features, n_features)
-        per_fit = (2e-8 + 1e-9 * size) * n * n_features + 2e-11 * min(n, n_features) ** 3
-        return fits * (per_fit + 2e-8 * size**3) + 3e-11 * n * n * n_features
+        size, smaller = min(self.max_features, n_features), min(n, n_features)
+        searched = min(n_features, SEARCHED)
+        shared = (5e-9 + 1.5e-11 * smaller) * n * n_features
+        reference = 2e-3 + 1e-9 * n * n_features + 2e-11 * smaller**3
+        projection = (1e-8 + 3e-10 * size) * n * searched + 2e-8 * size**3
+        return shared + fits * (reference + projection)
 
     def combine(self, training: Training, states: Sequence[None]) -> Signature:
         procedure = PanelProcedure(training, self.max_features)

@@ -13,13 +13,12 @@ from scipy.special import betainccinv, expit
 from markerlab.methods.arrays import Floats, Integers, Singles
 from markerlab.methods.panel.design import Design
 from markerlab.methods.panel.projection import SLIGHT_PENALTY, forward, gains_in_turn, ridge_weights
-from markerlab.methods.panel.reference import top_columns
-from markerlab.methods.panel.ridge import Ridge
+from markerlab.methods.panel.reference import PENALTY_PER_COLUMN, top_columns
 
 SEARCHED = 2000  # forward selection looks at this many columns: those most like its target
 _MOST_STRONG = 10
 _FAMILY_ERROR = 0.05
-_BROAD_PENALTIES = (2.0, 16.0)  # per column: for a broad signal that is clear, or faint
+_BROAD_PENALTIES = (PENALTY_PER_COLUMN, 16.0)  # for a broad signal that is clear, or faint
 # The test for weaker markers: how many columns it sums, its level, and its random responses.
 _RUNNERS_UP, _LEVEL, _DRAWS = 10, 0.1, 100
 
@@ -32,11 +31,34 @@ class StrongMarkers:
     suffice: bool  # they are the likelier account, and there is no sign of weaker markers
 
 
+class ChanceLevel:
+    """How strong the runners-up are by chance, simulated with the columns' correlations.
+
+    It is run once if at all, and serves any subset of the samples.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+
+    def of(self, n_samples: int) -> float:
+        return self._on_all_samples * self._design.n_samples / n_samples
+
+    @cached_property
+    def _on_all_samples(self) -> float:
+        rng = np.random.default_rng(0)
+        noise = rng.standard_normal((_DRAWS, self._design.n_samples), np.float32)
+        noise -= noise.mean(axis=1, keepdims=True)
+        noise /= noise.std(axis=1, keepdims=True)
+        batches = np.array_split(noise, 4)  # which bounds the memory
+        sums = np.concatenate([_sum_of_top(self._design.strengths(each)) for each in batches])
+        return float(np.quantile(sums, 1 - _LEVEL))
+
+
 class StrongSearch:
     """On samples that are independent of each other, for one head's response at a time."""
 
-    def __init__(self, design: Design, preference: Floats) -> None:
-        self.design, self._preference = design, preference
+    def __init__(self, design: Design, preference: Floats, by_chance: ChanceLevel) -> None:
+        self.design, self._preference, self._by_chance = design, preference, by_chance
         freedom = design.n_samples - 2 - np.arange(_MOST_STRONG)
         # The squared partial correlation that each marker in turn must exceed.
         level = _FAMILY_ERROR / design.n_columns
@@ -56,7 +78,8 @@ class StrongSearch:
         charge = len(in_turn) * (np.log(self.design.n_columns) + np.log(n) / 2)
         if log_likelihood <= charge:
             return None
-        broad = max(0, *(fit.evidence(response) for fit in self._broad_fits))
+        broad_fits = [self.design.linear_ridge(penalty) for penalty in _BROAD_PENALTIES]
+        broad = max(0, *(fit.evidence(response) for fit in broad_fits))
         log_odds = log_likelihood - charge - broad
         # Markers that only just pass owe much of their weight to luck.
         weights *= 1 - charge / log_likelihood
@@ -83,22 +106,11 @@ class StrongSearch:
         return searched[path[np.logical_and.accumulate(passes)]]
 
     def _shows_more(self, strength: Singles, passing: Integers) -> bool:
-        return bool(_sum_of_top(np.delete(strength, passing)) > self._top_by_chance)
-
-    @cached_property
-    def _broad_fits(self) -> list[Ridge]:
-        return [self.design.linear_ridge(each * self.design.n_columns) for each in _BROAD_PENALTIES]
-
-    @cached_property
-    def _top_by_chance(self) -> float:
-        """Found by simulation, which allows for the columns' correlations."""
-        rng = np.random.default_rng(0)
-        noise = rng.standard_normal((_DRAWS, self.design.n_samples), np.float32)
-        noise -= noise.mean(axis=1, keepdims=True)
-        noise /= noise.std(axis=1, keepdims=True)
-        return float(np.quantile(_sum_of_top(self.design.strengths(noise)), 1 - _LEVEL))
+        runners_up = _sum_of_top(np.delete(strength, passing))
+        return bool(runners_up > self._by_chance.of(self.design.n_samples))
 
 
 def _sum_of_top(strength: Singles) -> Singles:
-    top = np.take_along_axis(strength, top_columns(strength, _RUNNERS_UP), axis=-1)
-    return np.asarray(top.sum(axis=-1))
+    if strength.shape[-1] > _RUNNERS_UP:
+        strength = np.partition(strength, -_RUNNERS_UP)[..., -_RUNNERS_UP:]
+    return np.asarray(strength.sum(axis=-1))

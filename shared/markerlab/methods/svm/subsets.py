@@ -22,10 +22,10 @@ def check_searchable(outcome: Outcome) -> None:
         raise UnusableData(f"This method takes at most {MAX_SAMPLES:,} samples.")
 
 
-def seconds_per_fold(outcome: Outcome) -> float:
+def seconds_per_fold(outcome: Outcome, n_samples: int) -> float:
     """Fitted to timings on one 3 GHz core."""
     per_pair = 1e-9 if outcome.class_sizes().any() else 1.5e-9
-    return 2e-5 + per_pair * len(outcome) ** 2
+    return 2e-5 + per_pair * n_samples**2
 
 
 def _digest(content: bytes) -> int:
