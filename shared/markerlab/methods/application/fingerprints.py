@@ -5,15 +5,20 @@ from hashlib import blake2b
 
 import numpy as np
 
-from markerlab.methods.arrays import Integers, Singles
+from markerlab.methods.arrays import Floats, Integers, Singles
 
 _PROBES, _SHORTLIST = 24, 200
 # The chance that two different samples share a fingerprint must be below this.
 _COLLISION = 1e-9
+_NEIGHBOURS = 5  # on each side of a value, from which its density is judged
 
 
 def _digest(content: bytes, salt: str) -> str:
     return blake2b(content, digest_size=8, key=salt.encode()[:64]).hexdigest()
+
+
+def _written(value: float) -> str:
+    return f"{value:.4e}"
 
 
 def probe_features(logged: Singles) -> Integers:
@@ -42,13 +47,34 @@ def order_prints(measured: Singles, salt: str) -> list[str | None]:
 
 def value_prints(measured: Singles, salt: str) -> list[str | None]:
     """Of the markers' values to five digits, for a dataset that holds nothing else."""
-    return [_digest(" ".join(f"{value:.4e}" for value in row).encode(), salt) for row in measured]
+    return [_digest(" ".join(map(_written, row)).encode(), salt) for row in measured]
 
 
 def telling_values(measured: Singles, prints: Sequence[str | None]) -> list[str | None]:
     """Without the prints of values so common, or so few, that another patient might have them."""
     chance = np.ones(len(measured))
     for column in measured.T:
-        _, value, counts = np.unique(column, return_inverse=True, return_counts=True)
-        chance *= counts[value] / len(column)
+        chance *= _chance_of_the_same(column)
     return [each if odds < _COLLISION else None for each, odds in zip(prints, chance, strict=True)]
+
+
+def _chance_of_the_same(column: Singles) -> Floats:
+    """That another patient has each sample's value, to the digits that a print keeps.
+
+    A value that recurs has its share of the samples. One that does not is rarer than any share can
+    show: it has the density around it, times the step between the values that can be written.
+    """
+    levels, level_of, counts = np.unique(
+        [float(_written(value)) for value in column], return_inverse=True, return_counts=True
+    )
+    chance = counts / len(column)
+    finite = np.flatnonzero(np.isfinite(levels))
+    if len(finite) > 2 * _NEIGHBOURS:
+        values, places = levels[finite], np.arange(len(finite))
+        low, high = (np.clip(places + k, 0, places[-1]) for k in (-_NEIGHBOURS, _NEIGHBOURS))
+        below = np.cumsum(chance[finite])
+        density = (below[high] - below[low]) / (values[high] - values[low])
+        step = np.maximum(np.diff(values).min(), 1e-4 * np.abs(values))
+        rare = np.minimum(density * step, chance[finite])
+        chance[finite] = np.where(counts[finite] == 1, rare, chance[finite])
+    return np.asarray(chance[level_of])
