@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -30,12 +31,27 @@ class Read:
     def unit(self):
         return self.dataset.blocks[0].unit
 
+    @property
+    def roles(self):
+        return self.features["role"].dropna().to_dict() if "role" in self.features else {}
+
+    @property
+    def limits(self):
+        return self.features["detection_limit"].dropna().to_dict()
+
     def column(self, name):
         return self.dataset.samples[name].to_pylist()
 
 
-def real_file(path):
-    return real_cohort("any").parents[1] / "formats" / path
+def real_file(path, folder="formats"):
+    return real_cohort("any").parents[1] / folder / path
+
+
+def assert_matrix(result, expected):
+    """The same ids in the same order, and the same values to the precision that is stored."""
+    assert list(result.matrix.index) == list(expected.index)
+    assert list(result.matrix.columns) == list(expected.columns)
+    np.testing.assert_allclose(result.matrix, expected.astype(float), rtol=1e-6)
 
 
 def read(expression, samples=(), probes=None, limits=None, **options):

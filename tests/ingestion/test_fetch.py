@@ -16,7 +16,13 @@ from tests.support.servers import ADMIN_KEY
 
 EXPRESSION, SAMPLES = simulated_frames(12, 8)
 SERIES = gzip.compress(series_matrix(EXPRESSION, ["stage: " + SAMPLES["stage"]]))
+COUNTS = (2**EXPRESSION).round().set_axis(map(str, range(7100, 7108))).rename_axis("GeneID")
+EMPTY_SERIES = gzip.compress(series_matrix(EXPRESSION[:0], ["stage: " + SAMPLES["stage"]]))
+COUNTS_URL = "/download/?type=rnaseq_counts&acc=GSE20&format=file&file=GSE20_raw_counts_GRCh38.p13_NCBI.tsv.gz"
 FILES = {
+    "GSEnnn/GSE20/matrix/GSE20_series_matrix.txt.gz": EMPTY_SERIES,
+    "GSEnnn/GSE21/matrix/GSE21_series_matrix.txt.gz": EMPTY_SERIES,
+    "counts": gzip.compress(COUNTS.to_csv(sep="\t").encode()),
     "GSE6nnn/GSE6857/matrix/GSE6857_series_matrix.txt.gz": SERIES,
     "GSEnnn/GSE12/matrix/GSE12-GPL1_series_matrix.txt.gz": SERIES[:-30],
     "GSEnnn/GSE12/matrix/GSE12-GPL2_series_matrix.txt.gz": SERIES,
@@ -31,6 +37,9 @@ def fetch(tmp_path, embedded):
     keys = []
 
     class Geo(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            return super().translate_path("/series/counts" if path == COUNTS_URL else path)
+
         def log_request(self, *arguments):
             keys.append(self.headers["Authorization"])
 
@@ -55,11 +64,21 @@ def test_a_series_becomes_a_dataset(fetch, embedded, arguments):
     np.testing.assert_allclose(matrix, EXPRESSION, rtol=1e-6)
 
 
+def test_a_series_without_values_takes_ncbis_counts(fetch, embedded):
+    done = fetch("GSE20")
+    assert done.returncode == 0, done.stderr
+    assert "unit counts" in done.stderr
+    dataset = embedded.admin.refreshed({"url": f"/v1/datasets/{done.stdout.strip()}"})
+    np.testing.assert_array_equal(embedded.admin.table(dataset, "matrix").iloc[:, 1:], COUNTS)
+    assert list(embedded.admin.table(dataset, "samples")["stage"]) == list(SAMPLES["stage"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["GSE12"], "GPL1, GPL2. Choose one with --platform"),
         (["GSE12", "--platform", "GPL1"], "cut short"),
+        (["GSE21"], "NCBI has made no counts"),
         (["GSE99"], "no public series GSE99"),
         (["GSM1/.."], "not a GEO series"),
     ],

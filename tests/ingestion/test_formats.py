@@ -100,7 +100,7 @@ def test_a_format_that_can_tell_is_refused_when_cut_short(writer):
 
 
 def test_a_long_parquet_file_keeps_every_row_as_a_matrix_or_a_table(monkeypatch):
-    monkeypatch.setattr("markerlab.ingestion.readers.parquet._BATCH_CELLS", 300)
+    monkeypatch.setattr("markerlab.ingestion.readers.typed._BATCH_CELLS", 300)
     frame = pd.DataFrame(np.arange(500).reshape(250, 2), columns=["a", "b"]).add_prefix("s", axis=0)
     np.testing.assert_array_equal(read(frame.to_parquet()).matrix, frame)
     assert read(frame.T.to_csv(), frame.to_parquet()).column("b") == list(frame["b"])
@@ -161,26 +161,21 @@ def test_a_series_matrix_without_values_serves_as_the_sample_table():
     assert read(by_title, empty).column("arm") == ["c", "b", "a"]
 
 
-QPCR = """Well,Sample Name,Target Name,CT,Arm
-A1,007,miR-21,20,x
-A2,007,miR-21,21,x
-A3,007,U6,18,x
-A4,8,miR-21,Undetermined,y
-A5,8,U6,19,y
+LIMS = """Run,Sample Name,Analyte,Result,Arm
+1,007,IL6,200,x
+2,007,IL6,210,x
+3,007,TNF,18,x
+4,8,IL6,NA,y
+5,8,TNF,19,y
 """
 
 
 def test_a_long_table_merges_replicates_only_when_told():
-    options = {"missing_values": ["Undetermined"]}
-    assert "'miR-21' is measured more than once" in refused("duplicate_id", QPCR, **options)
-    result = read(QPCR, duplicate_samples="mean", **options)
-    np.testing.assert_array_equal(result.matrix, [[20.5, np.nan], [18, 19]])
-    assert (result.unit, result.column("sample"), result.column("Arm")) == (
-        "ct",
-        ["007", "8"],
-        ["x", "y"],
-    )
-    assert "'Well'" in result.said["ignored_columns"]
+    assert "'IL6' is measured more than once" in refused("duplicate_id", LIMS)
+    result = read(LIMS, duplicate_samples="mean")
+    np.testing.assert_array_equal(result.matrix, [[205, np.nan], [18, 19]])
+    assert (result.column("sample"), result.column("Arm")) == (["007", "8"], ["x", "y"])
+    assert "'Run'" in result.said["ignored_columns"]
 
 
 def test_a_long_table_with_unknown_names_asks_for_them():
@@ -313,3 +308,18 @@ def test_probes_without_one_gene_can_stay_and_another_platform_is_refused():
         "p7": "p7",
     }
     refused("no_matching_probes", PROBES, probes="probe,gene\nq1,A\n")
+
+
+def test_affymetrix_assignments_give_one_gene_for_all_their_transcripts():
+    platform = (
+        "ID\tgene_assignment\n"
+        "p1\tNM_1 // A // a gene, long // 1q1 // 11 /// ENST1 // A // a gene; long // 1q1 // 11\n"
+        "p2\tNM_2 // B // b // 2q // 12 /// NM_3 // C // c // 2q // 13\n"
+        "p3\t---\np6\tNM_4 // D // d // --- // 14\n"
+    )
+    assert read(PROBES, probes=platform).features["probe"].to_dict() == {"A": "p1", "D": "p6"}
+
+
+def test_an_id_that_no_request_could_name_is_refused():
+    assert read(f"gene,a,b\n{'g' * 1000},1,2\n").matrix.shape == (1, 2)
+    assert "1,001 characters" in refused("id_too_long", f"gene,a,b\n{'g' * 1001},1,2\n")

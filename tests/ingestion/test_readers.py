@@ -98,7 +98,7 @@ def test_what_a_csv_writer_writes_is_read_back(row_ids, column_ids, delimiter, d
         ("gene\ta\tb\n", "empty_file", "no rows"),
         ("gene\nTP53\n", "malformed_file", "one column"),
         (CLEAN.replace("-2", "low"), "not_numeric", "Line 2 ('TP53'), column 'Müller' holds 'low'"),
-        (CLEAN.replace("-2", "-Inf"), "not_numeric", "'-Inf'"),
+        (CLEAN.replace("1.5", "Inf"), "not_numeric", "'Inf'"),
         (CLEAN.replace("-2", "2,5"), "not_numeric", "Line 2"),
         ("gene\ta\tb\nx\t1,234\t5\n", "ambiguous_number", "'1,234'"),
         ("gene\ta\tb\nx\t1.234\t5\ny\t12.000\t60\nz\t2.500\t700\n", "ambiguous_number", "'1.234'"),
@@ -126,7 +126,7 @@ def test_the_decimal_option_settles_an_ambiguous_number(decimal, value):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["Müller", "a€1", "ÄÖÜ", "5\N{MULTIPLICATION SIGN}"])
 def test_an_accent_reads_wherever_it_first_comes(encoding, name):
-    rows = "".join(f"{'g' * 1000}{number},1,2\n" for number in range(4500))
+    rows = "".join(f"{'g' * 990}{number},1,2\n" for number in range(4500))
     assert read(f"id,a,b\n{rows}{name},1,2\n".encode(encoding)).matrix.index[-1] == name
     assert read(f"id,{name},b\nx,1,2\n".encode(encoding)).matrix.columns[0] == name
 
@@ -189,10 +189,10 @@ def test_parsing_a_chunk_whole_agrees_with_pythons_csv(rows):
 
 
 def test_a_token_of_the_users_can_stand_for_missing():
-    content = "gene,a,b\nx,Undetermined,Undetermined\ny,-999,30.5\n"
+    content = "gene,a,b\nx,1,failed\ny,-999,300.5\n"
     assert "'missing_values'" in refused("not_numeric", content)
-    matrix = read(content, missing_values=["Undetermined", "-999"]).matrix
-    np.testing.assert_array_equal(matrix, [[np.nan, np.nan], [np.nan, 30.5]])
+    matrix = read(content, missing_values=["failed", "-999"]).matrix
+    np.testing.assert_array_equal(matrix, [[1, np.nan], [np.nan, 300.5]])
 
 
 @given(st.data())

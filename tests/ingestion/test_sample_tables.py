@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from tests.ingestion.reading import read, refused
@@ -134,3 +135,84 @@ def test_a_space_or_an_accent_typed_two_ways_is_one_value():
     result = read(long, "sample,site\nZoë,left lobe\nb,left\xa0lobe\n")
     assert list(result.matrix) == ["Zoë", "b"]
     assert (result.column("stage"), result.column("site")) == (["I a"] * 2, ["left lobe"] * 2)
+
+
+THREE = "gene,a,b,c\nx,100,200,300\n"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d-%b-%y", "%d.%m.%Y %H:%M", "%Y%m%d", "%B %d %Y"],
+)
+def test_follow_up_runs_from_one_date_to_the_first_of_the_others(spelling):
+    start, death, visit = (
+        pd.Timestamp(day).strftime(spelling) for day in ("2020-01-02", "2020-03-15", "2021-01-02")
+    )
+    table = f"id,surgery,death,visit\na,{start},{death},{visit}\nb,{start},,{visit}\nc,{visit},,{start}\n"
+    result = read(THREE, table, start_date="surgery", end_dates=["death", "visit"])
+    assert result.column("follow_up_days") == [73, 366, None]
+    assert "'c'" in result.said["negative_follow_up"]
+
+
+def test_dates_that_read_two_ways_or_none_are_refused():
+    table, options = (
+        "id,from,to\na,01/02/2020,01/03/2020\n",
+        {"start_date": "from", "end_dates": ["to"]},
+    )
+    assert "'date_order'" in refused("ambiguous_date", THREE, table, **options)
+    for order, days in ("day_first", 29), ("month_first", 1):
+        assert read(THREE, table, date_order=order, **options).column("follow_up_days")[0] == days
+    assert "'spring'" in refused(
+        "not_a_date", THREE, table.replace("01/03/2020", "spring"), **options
+    )
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "sample,vital_status.demographic,days_to_death.demographic,days_to_last_follow_up.diagnoses\n"
+        "a,Dead,500,\nb,Alive,,900\n",
+        "sample,OS,OS.time\na,1,500\nb,0,900\n",
+        "cases.submitter_id,demographic.vital_status,demographic.days_to_death,"
+        "follow_ups.days_to_follow_up\na,Dead,500,20\nb,Alive,'--,900\nb,Alive,'--,80\nb,Alive,'--,'--\n",
+    ],
+)
+def test_survival_as_xena_and_the_gdc_spread_it(table):
+    result = read(THREE, table)
+    assert (result.column("os_days"), result.column("os_event")) == ([500, 900, None], [1, 0, None])
+
+
+def test_months_under_xenas_names_are_not_called_days():
+    assert "os_days" not in read(THREE, "sample,OS,OS.time\na,1,50\nb,0,9\n").samples
+
+
+def test_the_survival_of_a_living_patient_with_a_day_of_death_is_unknown():
+    table = (
+        "id,vital_status,days_to_death,days_to_last_follow_up\na,Dead,5,\nb,Alive,6,9\nc,Alive,,7\n"
+    )
+    result = read(THREE, table)
+    assert (result.column("os_days"), result.column("os_event")) == ([5, None, 7], [1, None, 0])
+    assert "'b'" in result.said["contradictory_survival"]
+
+
+def test_thousands_in_a_sample_table_are_read_or_asked_about():
+    assert read(THREE, 'id,days\na,"1,203"\nb,95\n').column("days") == [1203, 95, None]
+    assert "'decimal'" in read(THREE, "id\tdays\na\t1,203\nb\t95\n").said["ambiguous_number"]
+
+
+def test_a_record_id_is_a_patient():
+    assert read(THREE, "sample,record_id\na,1\nb,1\nc,2\n").dataset.patient_column == "record_id"
+
+
+def test_a_sample_sheet_may_list_a_case_once_for_each_pooled_sample():
+    sheet = (
+        "File Name\tCase ID\tSample ID\tSample Type\n"
+        "f1.txt\tC3L-1, C3L-1\tC3L-1-02, C3L-1-01\tPrimary Tumor, Primary Tumor\n"
+        "f2.txt\tC3L-2\tC3L-2-01\tPrimary Tumor\n"
+    )
+    files = [(name, "ENSG1\t100\nENSG2\t5\n") for name in ("f1.txt", "f2.txt")]
+    result = read(files, [sheet, "case_submitter_id,stage\nC3L-2,II\nC3L-1,I\n"])
+    assert (result.column("stage"), set(result.column("Sample Type"))) == (
+        ["I", "II"],
+        {"Primary Tumor"},
+    )

@@ -4,11 +4,30 @@ import io
 import tarfile
 import zipfile
 
+import openpyxl
+
 
 def written(write, **options):
     content = io.BytesIO()
     write(content, **options)
     return content.getvalue()
+
+
+def lines(*rows, delimiter="\t"):
+    """A row is its text, or its cells."""
+    texts = (row if isinstance(row, str) else delimiter.join(map(str, row)) for row in rows)
+    return "".join(f"{text}\n" for text in texts)
+
+
+def workbook(**sheets):
+    """Each sheet is a list of rows."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return written(book.save)
 
 
 def zipped(members):

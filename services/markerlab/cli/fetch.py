@@ -7,7 +7,7 @@ import typer
 
 from markerlab.cli.client import connect
 from markerlab.cli.context import read_request, say
-from markerlab.cli.geo import download_series
+from markerlab.cli.geo import download_counts, download_series, has_values
 from markerlab.client import Document
 from markerlab.runtime.settings import Settings
 
@@ -22,7 +22,14 @@ def run_fetch(
         series = download_series(
             settings.geo_url, accession, platform, Path(folder), settings.max_upload_bytes
         )
-        request = {"external_id": accession} | options | {"expression": [series]}
+        files = {"expression": [series]}
+        if not has_values(series):
+            counts = download_counts(
+                settings.geo_url, accession, Path(folder), settings.max_upload_bytes
+            )
+            files = {"expression": [counts], "samples": [series]}
+            say(f"{accession} holds no values, so NCBI's counts of its reads are taken.", err=True)
+        request = {"external_id": accession} | options | files
         with connect(settings, workers=1) as client:
             dataset = client.run("datasets", request, lambda progress: None)
     for line in _summary(accession, dataset):

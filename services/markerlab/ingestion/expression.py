@@ -3,21 +3,26 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from markerlab.contracts.problems import Refusal, listed
+from markerlab.ingestion.detection import mark_undetected, with_limits
 from markerlab.ingestion.features import without_false_features
 from markerlab.ingestion.layouts.measures import FILE_NAME
 from markerlab.ingestion.layouts.recognition import read_matrix
-from markerlab.ingestion.matrix import Axis, Matrix
+from markerlab.ingestion.matrix import Axis, Matrix, StatedUnit, repeated
 from markerlab.ingestion.orientation import features_in_rows
 from markerlab.ingestion.readers.opening import SAMPLE_TABLE_NAME, member_filter
 from markerlab.ingestion.readers.source import Reading, Source
-from markerlab.ingestion.repeats import merge_repeated_rows
+from markerlab.ingestion.repeats import merge_repeated_rows, merge_rows
+from markerlab.ingestion.roles import with_roles
 from markerlab.ingestion.samples import gdc
-from markerlab.ingestion.samples.description import no_match
+from markerlab.ingestion.samples.description import aliases_among, no_match
 from markerlab.ingestion.samples.files import SampleFiles
 from markerlab.ingestion.samples.matching import Matcher
 from markerlab.ingestion.samples.table import TextTable
 from markerlab.ingestion.stacking import stack, tissues_in_names, with_tissues
+from markerlab.ingestion.units import decide_unit, stated_unit
 from markerlab.uploads.containers import is_paperwork, unpack
 
 
@@ -55,7 +60,9 @@ def _read(source: Source, is_member: bool) -> Matrix | None:
         raise Refusal(problem.code, problem.detail + hint, problem.status) from None
 
 
-def assemble(reading: Reading, files: list[ExpressionFile], sample_files: SampleFiles) -> Matrix:
+def assemble(
+    reading: Reading, files: list[ExpressionFile], sample_files: SampleFiles
+) -> tuple[Matrix, StatedUnit]:
     """Empties `files`, so that their memory is freed as it goes."""
     names, options = [file.name for file in files], reading.options
     tissues = [options.file_tissues[file.upload] for file in files if options.file_tissues]
@@ -71,16 +78,41 @@ def assemble(reading: Reading, files: list[ExpressionFile], sample_files: Sample
     matrix = stack(reading, list(zip(names, matrices, strict=True)))
     del matrices
     if is_uniform:
-        matrix = _tidy_features(reading, matrix)
+        matrix = without_false_features(reading, matrix)
+    unit = decide_unit(reading, matrix)
+    matrix = merge_repeated_rows(reading, with_limits(reading, matrix, unit), "feature")
+    matrix = replace(matrix, rows=with_roles(reading, matrix.rows, unit.unit))
     samples = with_ordered_labels(matrix.columns, sample_files.in_order)
     if matrix.per_sample:
         samples = _named_by_sheet(samples, sample_files.tables)
     turned = replace(matrix, columns=samples).transposed()
-    return merge_repeated_rows(reading, turned, "sample").transposed()
+    if matrix.is_plate and options.duplicate_samples is None:
+        turned = _across_plates(reading, turned)
+    return merge_repeated_rows(reading, turned, "sample").transposed(), unit
+
+
+def _across_plates(reading: Reading, by_sample: Matrix) -> Matrix:
+    """A sample's assays may be spread over plates, each of which repeats its references.
+
+    If two plates have the same marker in 'Sample 1', that may be two patients, and is not merged.
+    """
+    if not (twins := repeated(by_sample.rows.ids)):
+        return by_sample
+    measured = np.delete(~np.isnan(by_sample.values), list(by_sample.columns.roles), axis=1)
+    counts = replace(by_sample, values=measured.astype(np.float32))
+    if (merge_rows(counts, "sum").values > 1).any():
+        return by_sample
+    message = f"{listed(twins)} are on several plates, which were put together"
+    reading.decisions.add("duplicate_samples", f"{message} (option 'duplicate_samples').")
+    return merge_rows(by_sample, "mean")
 
 
 def _tidy_features(reading: Reading, matrix: Matrix) -> Matrix:
-    return merge_repeated_rows(reading, without_false_features(reading, matrix), "feature")
+    """Before files with different features are stacked."""
+    matrix = without_false_features(reading, matrix)
+    if unit := stated_unit(reading, matrix):
+        mark_undetected(reading, matrix.values, unit.unit, matrix.upper_limit)
+    return merge_repeated_rows(reading, matrix, "feature")
 
 
 def with_ordered_labels(samples: Axis, tables: Sequence[TextTable]) -> Axis:
@@ -98,7 +130,7 @@ def with_ordered_labels(samples: Axis, tables: Sequence[TextTable]) -> Axis:
 
 def _named_by_sheet(samples: Axis, tables: Sequence[TextTable]) -> Axis:
     """Each file takes the name of the sample that a sample sheet gives it."""
-    ids, matcher = list(samples.ids), Matcher(samples.ids, [samples.labels[FILE_NAME]])
+    ids, matcher = list(samples.ids), Matcher(samples.ids, aliases_among(samples.labels))
     matches = [matcher.locate(table) for table in tables]
     if matches and not any(match.rows for match in matches):
         raise no_match(samples.labels[FILE_NAME], matches[0])

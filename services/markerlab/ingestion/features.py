@@ -2,18 +2,24 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from markerlab.contracts.datasets import LONGEST_ID
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.ingestion.layouts.names import LABEL
-from markerlab.ingestion.matrix import Axis, Matrix
+from markerlab.ingestion import families
+from markerlab.ingestion.layouts.names import CLINICAL, LABEL
+from markerlab.ingestion.matrix import Matrix, places_matching
 from markerlab.ingestion.readers.source import Reading
+from markerlab.methods.arrays import Flags, Singles
 
 _SUMMARY = (
     "^(__)?(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)$"
     "|^n_(unmapped|multimapping|nofeature|ambiguous)$|^(grand )?(totals?|sum):?$"
 )
+_FEWEST_TO_TELL_CODES = 10
+_NEAR_AN_END = 25
 _MONTH = "(jan|feb|mar|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
 _DATE = (
     rf"^(\d\d?[-. ]+{_MONTH}([-. ]\d+)?|{_MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d( .*)?"
@@ -21,24 +27,25 @@ _DATE = (
 )
 
 
-def _places(ids: list[str] | pa.Array, pattern: str) -> list[int]:
-    found = pc.match_substring_regex(pa.array(ids, pa.string()), pattern, ignore_case=True)
-    places: list[int] = pc.indices_nonzero(found).to_pylist()
-    return places
+def require_short_ids(ids: list[str]) -> None:
+    if len(longest := max(ids, key=len)) > LONGEST_ID:
+        raise Refusal(
+            "id_too_long",
+            f"The feature {listed([longest])} has an id of {len(longest):,} characters, and "
+            f"{LONGEST_ID:,} is the most. Shorten it, or take the ids from another 'id_column'.",
+        )
 
 
 def without_false_features(reading: Reading, matrix: Matrix) -> Matrix:
     ids, options = matrix.rows.ids, reading.options
-    dropped = _places(ids, _SUMMARY) if options.summary_rows == "drop" else []
+    dropped = places_matching(ids, _SUMMARY) if options.summary_rows == "drop" else []
     if dropped:
         message = f"{listed(ids[at] for at in dropped)} are totals, and were left out"
         reading.decisions.add("summary_rows", f"{message} (option 'summary_rows').")
-    if options.label_rows is None and options.annotation_columns is None:
-        plain = pc.replace_substring_regex(pa.array(ids, pa.string()), "[ _.-]", "")
-        if labels := _places(plain, f"^({LABEL.pattern})$"):
-            matrix = _with_labels(reading, matrix, labels)
-            dropped += labels
-    if dates := _places(ids, _DATE):
+    if labels := _label_places(reading, matrix):
+        matrix = _with_labels(reading, matrix, labels)
+        dropped += labels
+    if dates := places_matching(ids, _DATE):
         found = f"The features {listed(ids[at] for at in dates)} are dates"
         if options.date_ids is None:
             raise Refusal(
@@ -51,14 +58,54 @@ def without_false_features(reading: Reading, matrix: Matrix) -> Matrix:
         reading.decisions.add("date_ids", f"{found}, and were {fate}.")
         dropped += dates if options.date_ids == "drop" else []
     for name, cells in matrix.rows.labels.items():
-        if 0 < len(dates := _places(cells, _DATE)) < len(cells) / 10:
+        if 0 < len(dates := places_matching(cells, _DATE)) < len(cells) / 10:
             message = f"The features' column {listed([name])} seems to have genes turned into dates"
             reading.warnings.add(
                 "genes_as_dates", f"{message}: {listed(cells[at] for at in dates)}."
             )
-    if len(dropped) == len(ids):
+    if len(set(dropped)) == len(ids):
         raise Refusal("empty_file", "No feature is left: every row is a total, a label or a date.")
     return matrix.without_rows(dropped) if dropped else matrix
+
+
+def _label_places(reading: Reading, matrix: Matrix) -> list[int]:
+    ids, options = matrix.rows.ids, reading.options
+    named = set(options.label_columns)
+    places = {place for place, name in enumerate(ids) if name in named} if named else set()
+    if options.label_rows is None and options.annotation_columns is None and matrix.can_turn:
+        plain = pc.replace_substring_regex(pa.array(ids, pa.string()), "[ _.()-]", "")
+        places.update(places_matching(plain, f"{LABEL.pattern}|{CLINICAL.pattern}"))
+        places.update(_coded_places(matrix))
+    return sorted(place for place in places if ids[place] not in options.feature_roles)
+
+
+def _coded_places(matrix: Matrix) -> list[int]:
+    """Near either end: row numbers, and codes such as 0 and 1 among values of another kind."""
+    n_features, n_samples = matrix.values.shape
+    if n_samples < _FEWEST_TO_TELL_CODES or matrix.oriented:
+        return []
+    ends = np.unique(np.r_[:_NEAR_AN_END, -_NEAR_AN_END:0] % n_features)
+    if n_features > 2 * _NEAR_AN_END and not matrix.names_samples:
+        ends = ends[[0, 1, 2, -3, -2, -1]]
+    is_code = _are_codes(matrix.values[ends])
+    # Where many features are sparse counts or genotypes, a few whole numbers say nothing.
+    if _are_codes(matrix.values[:: 1 + n_features // 200]).mean() > (
+        0.5 if n_features <= 2 * _NEAR_AN_END else 0.1
+    ):
+        is_code[:] = False
+    counts_up = (np.diff(matrix.values[ends], axis=1) == 1).all(axis=1)
+    return [
+        int(place)
+        for place in ends[is_code | counts_up]
+        if families.sample_likeness([matrix.rows.ids[place]]) >= 0
+    ]
+
+
+def _are_codes(rows: Singles) -> Flags:
+    """Whole numbers from -1 to 9, of which two occur more than once."""
+    counts = np.stack([(rows == code).sum(axis=1) for code in range(-1, 10)])
+    is_only_codes = counts.sum(axis=0) == (~np.isnan(rows)).sum(axis=1)
+    return np.asarray(is_only_codes & ((counts > 1).sum(axis=0) > 1))
 
 
 def _with_labels(reading: Reading, matrix: Matrix, places: list[int]) -> Matrix:
@@ -67,6 +114,6 @@ def _with_labels(reading: Reading, matrix: Matrix, places: list[int]) -> Matrix:
         matrix.rows.ids[place]: [str(value).removesuffix(".0") for value in matrix.values[place]]
         for place in places
     }
-    message = f"{listed(labels)} became sample columns. If they are features, set 'label_rows'."
-    reading.decisions.add("label_rows", message)
-    return replace(matrix, columns=Axis(matrix.columns.ids, labels | matrix.columns.labels))
+    advice = "If one is a feature, make it a 'marker' in 'feature_roles'."
+    reading.decisions.add("label_rows", f"{listed(labels)} became sample columns. {advice}")
+    return replace(matrix, columns=matrix.columns.with_labels(labels))

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from markerlab.contracts.datasets import FEATURE_ID, SAMPLE_ID, Block, StoredDataset, level_text
+from markerlab.contracts.datasets import (
+    DETECTION_LIMIT,
+    FEATURE_ID,
+    ROLE,
+    SAMPLE_ID,
+    Block,
+    StoredDataset,
+    level_text,
+)
 from markerlab.contracts.problems import Refusal, listed
+from markerlab.ingestion.features import require_short_ids
 from markerlab.ingestion.readers.source import Reading
 from markerlab.ingestion.samples import barcodes
 from markerlab.ingestion.samples.columns import combine
@@ -64,8 +73,14 @@ def join_datasets(spec: DatasetSpec, context: TaskContext) -> Finished[DatasetRe
             for part, taken in zip(parts, rows, strict=True)
         ]
     )
-    ids = [storage.read_table(part.dataset.features)[FEATURE_ID].to_pylist() for part in parts]
+    tables = [storage.read_table(dataset.features) for dataset in spec.datasets]
+    ids = [table[FEATURE_ID].to_pylist() for table in tables]
     features = _features([each for part in ids for each in part], blocks, decisions)
+    for name, kind in (DETECTION_LIMIT, pa.float64()), (ROLE, pa.string()):
+        pairs = zip(spec.datasets, tables, strict=True)
+        cells = [cell for dataset, table in pairs for cell in dataset.feature_column(table, name)]
+        if any(cell is not None for cell in cells):
+            features = features.append_column(name, pa.array(cells, kind))
     patient = next(filter(None, (each.patient_column for each in spec.datasets)), None)
     tissue = next(filter(None, (each.tissue_column for each in spec.datasets)), None)
     left_out = _left_out(parts, rows.tolist(), warnings)
@@ -181,6 +196,7 @@ def _features(ids: list[str], blocks: list[Block], decisions: Notices) -> pa.Tab
         if len(set(ids)) < len(ids):
             detail = "Some features are already called 'BLOCK:ID'. Choose other 'block_names'."
             raise Refusal("duplicate_id", detail)
+        require_short_ids(ids)
     return pa.table({FEATURE_ID: ids, "block": names})
 
 

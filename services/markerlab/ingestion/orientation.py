@@ -1,25 +1,15 @@
 """Whether a plain matrix has its samples in rows or in columns."""
 
-import re
 from collections.abc import Sequence
 
-from markerlab.ingestion.matrix import Axis, Matrix
+from markerlab.ingestion import families
+from markerlab.ingestion.layouts import names
+from markerlab.ingestion.matrix import Matrix
 from markerlab.ingestion.readers.source import Reading
 from markerlab.ingestion.samples.matching import Matcher
 from markerlab.ingestion.samples.table import TextTable
 
-_SAMPLE_LIKE = re.compile(
-    r"(tcga|target)[-.]|(gsm|[sed]rr)\d|(sample|patient|subject)", re.IGNORECASE
-)
-_FEATURE_LIKE = re.compile(
-    r"(hsa|mmu|rno)[-._]|(mir|let)[-._]|mimat\d|ens[a-z]*[gt]\d|ilmn_|cg\d{8}|gene|feature|.*_at$",
-    re.IGNORECASE,
-)
-_ENOUGH_IDS = 200
-
-
-def some_ids(axis: Axis) -> list[str]:
-    return axis.ids[:: 1 + len(axis.ids) // _ENOUGH_IDS]
+_MOST_SAMPLES = 5000  # more rows than this, with no label and few columns, are features
 
 
 def features_in_rows(
@@ -30,8 +20,8 @@ def features_in_rows(
         orientation, reason = _guess(matrix, tables)
         message = f"It has {orientation.replace('_', ' ')}, {reason} (option 'orientation')."
         reading.decisions.add("orientation", message, name)
-    is_turned = orientation == "samples_in_rows" and matrix.format not in ("anndata", "long")
-    return matrix.transposed() if is_turned and not matrix.per_sample else matrix
+    is_turned = orientation == "samples_in_rows" and matrix.can_turn
+    return matrix.transposed() if is_turned else matrix
 
 
 def _guess(matrix: Matrix, tables: Sequence[TextTable]) -> tuple[str, str]:
@@ -39,14 +29,18 @@ def _guess(matrix: Matrix, tables: Sequence[TextTable]) -> tuple[str, str]:
         matcher = Matcher(ids)
         return max((len(matcher.locate(table).rows) / len(ids) for table in tables), default=0)
 
-    def looks(ids: list[str]) -> int:
-        like = (bool(_SAMPLE_LIKE.match(each)) - bool(_FEATURE_LIKE.match(each)) for each in ids)
-        return round(sum(like) / len(ids))
-
-    rows, columns = some_ids(matrix.rows), some_ids(matrix.columns)
-    for sign, reason in (described, "by the sample table"), (looks, "by the look of the ids"):
+    rows, columns = families.some(matrix.rows.ids), families.some(matrix.columns.ids)
+    signs = (described, "by the sample table"), (families.sample_likeness, "by the look of the ids")
+    for sign, reason in signs:
         if lead := sign(rows) - sign(columns):
             return "samples_in_rows" if lead > 0 else "features_in_rows", reason
-    if matrix.names_samples and len(matrix.columns.ids) > len(matrix.rows.ids):
+    n_rows, n_columns = matrix.values.shape
+    if matrix.names_samples and (matrix.rows.labels or n_rows <= max(_MOST_SAMPLES, n_columns)):
+        return "samples_in_rows", "by the names of its columns"
+    if (
+        n_columns > n_rows
+        and not matrix.columns.labels
+        and names.matching(names.SAMPLE, [matrix.corner])
+    ):
         return "samples_in_rows", "by the name of its column of ids"
     return "features_in_rows", "as is usual"

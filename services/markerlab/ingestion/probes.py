@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from markerlab.contracts.problems import listed
 from markerlab.ingestion.layouts.names import matching
-from markerlab.ingestion.matrix import Axis, Matrix
+from markerlab.ingestion.matrix import Matrix
 from markerlab.ingestion.readers.numbers import MISSING_TOKENS
 from markerlab.ingestion.readers.opening import open_grids
 from markerlab.ingestion.readers.sheet import find_sheet
@@ -19,6 +19,7 @@ _GENE_NAMES = [
     re.compile(pattern)
     for pattern in (
         "(gene|hgnc|hugo)?symbol",
+        "geneassignment",
         "(external)?gene(name|id)?|ilmngene|mirna(id)?(list)?",
     )
 ]
@@ -41,7 +42,7 @@ def probes_to_genes(matrix: Matrix, table: TextTable) -> Matrix:
     probe_column, gene_column = _columns(table, set(probes))
     genes_of: dict[str, set[str]] = defaultdict(set)
     for probe, cell in zip(table.columns[probe_column], table.columns[gene_column], strict=True):
-        genes_of[probe] |= {gene for gene in _SEVERAL.split(cell) if gene.lower() not in _NO_GENE}
+        genes_of[probe] |= _genes(cell)
     unmapped = [place for place, probe in enumerate(probes) if len(genes_of[probe]) != 1]
     if len(unmapped) == len(probes):
         raise source.refusal(
@@ -57,7 +58,8 @@ def probes_to_genes(matrix: Matrix, table: TextTable) -> Matrix:
             f"'unmapped_probes'): {listed(probes[place] for place in unmapped)}.",
         )
     genes = [min(genes_of[probe]) if len(genes_of[probe]) == 1 else probe for probe in probes]
-    matrix = replace(matrix, rows=Axis(genes, matrix.rows.labels | {"probe": probes}))
+    labels = matrix.rows.labels | {"probe": probes}
+    matrix = replace(matrix, rows=replace(matrix.rows, ids=genes, labels=labels))
     if options.unmapped_probes == "drop":
         matrix = matrix.without_rows(unmapped)
     rule = options.duplicate_features or "highest_mean"
@@ -68,6 +70,16 @@ def probes_to_genes(matrix: Matrix, table: TextTable) -> Matrix:
         "'duplicate_features').",
     )
     return merge_rows(matrix, rule)
+
+
+def _genes(cell: str) -> set[str]:
+    """Affymetrix lists transcripts: 'NM_1 // SYMBOL // description // ... /// NM_2 // ...'."""
+    if " // " in cell:
+        transcripts = (each.split("//") for each in cell.split("///"))
+        genes = [fields[1].strip() for fields in transcripts if len(fields) > 1]
+    else:
+        genes = _SEVERAL.split(cell)
+    return {gene for gene in genes if gene.lower() not in _NO_GENE}
 
 
 def _columns(table: TextTable, probes: set[str]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.linalg import eigh
 
-from markerlab.contracts.datasets import SAMPLE_ID, Block, Unit
+from markerlab.contracts.datasets import NOT_DETECTED, SAMPLE_ID, Block, Unit
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 
 _PCA_FEATURES = 500  # of each block, as in DESeq2's plotPCA
@@ -21,11 +21,12 @@ class Inspection:
     samples: pa.Table
     components: pa.Table
     missing_by_feature: Integers
+    n_not_detected: int
 
 
 def inspect(values: Singles, blocks: list[Block], sample_ids: pa.ChunkedArray) -> Inspection:
     parts = np.split(values, np.cumsum([block.n_features for block in blocks])[:-1])
-    by_feature, by_sample, totals = zip(*map(_tally, parts), strict=True)
+    by_feature, by_sample, totals, undetected = zip(*map(_tally, parts), strict=True)
     profiles = np.concatenate(
         [
             _varying_features(part, block.unit, total / np.maximum(len(part) - absent, 1))
@@ -58,21 +59,24 @@ def inspect(values: Singles, blocks: list[Block], sample_ids: pa.ChunkedArray) -
         "pc2": scores[1],
     }
     components = pa.table({"component": ["pc1", "pc2"], "explained_variance": shares})
-    return Inspection(pa.table(samples), components, np.concatenate(by_feature))
+    return Inspection(pa.table(samples), components, np.concatenate(by_feature), sum(undetected))
 
 
-def _tally(values: Singles) -> tuple[Integers, Integers, Floats]:
-    """Missing values by feature and by sample, and each sample's sum."""
+def _tally(values: Singles) -> tuple[Integers, Integers, Floats, int]:
+    """Missing values by feature and by sample, each sample's sum, and the number not detected."""
+    n_undetected = 0
     by_feature, by_sample = (np.zeros(length, np.int64) for length in values.shape)
     totals, step = np.zeros(values.shape[1]), 1 + _SLICE_CELLS // values.shape[1]
     for start in range(0, len(values), step):
         part = values[start : start + step]
-        if (missing := np.isnan(part)).any():
+        if not (finite := np.isfinite(part)).all():
+            missing = np.isnan(part)
+            n_undetected += int(finite.size - finite.sum() - missing.sum())
             by_feature[start : start + step] = missing.sum(axis=1)
             by_sample += missing.sum(axis=0)
-            part = np.where(missing, 0, part)
+            part = np.where(finite, part, 0)
         totals += part.sum(axis=0, dtype=np.float64)
-    return by_feature, by_sample, totals
+    return by_feature, by_sample, totals, n_undetected
 
 
 def _varying_features(values: Singles, unit: Unit, sample_means: Floats) -> Floats:
@@ -82,6 +86,7 @@ def _varying_features(values: Singles, unit: Unit, sample_means: Floats) -> Floa
         depth[:] = np.maximum(sample_means, 1e-6) / np.median(np.maximum(sample_means, 1e-6))
 
     def centred(part: Singles, depths: Singles) -> Singles:
+        part = _without_undetected(part, unit)
         logs = np.log2(np.maximum(part, 0) / depths + 1) if unit in ("counts", "linear") else part
         if not (missing := np.isnan(logs)).any():
             return np.asarray(logs - logs.mean(axis=1, keepdims=True))
@@ -100,6 +105,15 @@ def _varying_features(values: Singles, unit: Unit, sample_means: Floats) -> Floa
     profiles = centred(values[chosen], depth).astype(np.float64)
     profiles /= np.sqrt((profiles**2).sum() / len(sample_means)) or 1
     return np.where(np.isnan(values[chosen]), np.nan, profiles)
+
+
+def _without_undetected(values: Singles, unit: Unit) -> Singles:
+    """Each is put at the least that was seen of its feature, which for Ct is the latest cycle."""
+    if not (undetected := values == NOT_DETECTED).any():
+        return values
+    least = np.fmax if unit == "ct" else np.fmin
+    seen = least.reduce(values, axis=1, where=~undetected, initial=np.nan)
+    return np.where(undetected, np.nan_to_num(seen)[:, None], values)
 
 
 def _principal_components(profiles: Floats) -> tuple[Floats, Floats]:

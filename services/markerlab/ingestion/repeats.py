@@ -59,12 +59,14 @@ def merge_groups(values: Singles, groups: Integers, rule: MergeRule) -> tuple[Si
 
 
 def _blend(values: Singles, rule: MergeRule) -> Singles:
-    """Along the first axis."""
-    present = ~np.isnan(values)
+    """Along the first axis, of the numbers. Without any, it is not detected or else missing."""
+    present = np.isfinite(values)
     counts = present.sum(axis=0)
     if rule == "median":
+        ordered = np.sort(np.where(present, values, np.nan), axis=0)
         middle = np.stack([(counts - 1) // 2, counts // 2])
-        return np.asarray(np.take_along_axis(np.sort(values, axis=0), middle, axis=0).mean(axis=0))
-    sums = values.sum(axis=0, where=present, dtype=np.float64)
-    blend = sums if rule == "sum" else sums / np.maximum(counts, 1)
-    return np.where(counts > 0, blend, np.nan).astype(np.float32)
+        blend = np.take_along_axis(ordered, middle, axis=0).mean(axis=0)
+    else:
+        sums = values.sum(axis=0, where=present, dtype=np.float64)
+        blend = sums if rule == "sum" else sums / np.maximum(counts, 1)
+    return np.asarray(np.where(counts > 0, blend, np.fmin.reduce(values, axis=0)), np.float32)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from markerlab.contracts.datasets import Role
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.ingestion.matrix import Axis, Matrix, repeated
 from markerlab.ingestion.readers.source import Reading
@@ -23,7 +24,8 @@ def stack(reading: Reading, files: list[tuple[str, Matrix]]) -> Matrix:
     if len(files) == 1:
         return first
     kinds = {
-        (each.format if each.per_sample else "matrix", each.unit): name for name, each in files
+        (each.format if each.per_sample else "matrix", each.unit and each.unit.unit): name
+        for name, each in files
     }
     if len(kinds) > 1:
         raise Refusal(
@@ -47,7 +49,27 @@ def stack(reading: Reading, files: list[tuple[str, Matrix]]) -> Matrix:
         start += len(matrix.columns.ids)
     if not first.per_sample:
         columns.labels.setdefault("file", [name for name, each in files for _ in each.columns.ids])
-    return replace(first, rows=rows, columns=columns, values=by_sample.T)
+    return replace(
+        first,
+        rows=_with_marks(rows, matrices, place_of),
+        columns=columns,
+        values=by_sample.T,
+        upper_limit=np.fmin.reduce([matrix.upper_limit for matrix in matrices]),
+        is_plate=all(matrix.is_plate for matrix in matrices),
+    )
+
+
+def _with_marks(rows: Axis, matrices: list[Matrix], place_of: dict[str, int]) -> Axis:
+    """The limits and roles that any file gives."""
+    limits, roles = dict[int, float](), dict[int, Role]()
+    for own in (matrix.rows for matrix in reversed(matrices)):
+        if own.limits or own.roles:
+            places = (
+                range(len(own.ids)) if own.ids == rows.ids else [place_of[each] for each in own.ids]
+            )
+            limits |= {places[at]: limit for at, limit in own.limits.items()}
+            roles |= {places[at]: role for at, role in own.roles.items()}
+    return replace(rows, limits=limits, roles=roles)
 
 
 def _all_features(reading: Reading, files: list[tuple[str, Matrix]]) -> Axis:
@@ -57,7 +79,7 @@ def _all_features(reading: Reading, files: list[tuple[str, Matrix]]) -> Axis:
     for name, matrix in others:
         differing = set(first.rows.ids).symmetric_difference(matrix.rows.ids)
         is_disjoint = len(differing) == len(first.rows.ids) + len(matrix.rows.ids)
-        if differing and first.format != "gdc_isoform":
+        if differing and first.format != "gdc_isoform" and not first.is_plate:
             found = f"{listed([first_name, name])} differ in {listed(sorted(differing), 3)}"
             if first.per_sample or is_disjoint:
                 raise Refusal(

@@ -68,6 +68,7 @@ def store(dataset: Dataset, reading: Reading, context: TaskContext) -> Finished[
         **manifest.model_dump(),
         unit=units.pop() if len(units) == 1 else "mixed",
         n_missing=inspection.missing_by_feature.sum(),
+        n_not_detected=inspection.n_not_detected,
         format=dataset.format,
         sample_columns=[_describe(name, samples[name]) for name in samples.column_names],
         quality=quality,

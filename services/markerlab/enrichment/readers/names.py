@@ -16,7 +16,7 @@ Row = tuple[str, Relation, str]
 
 _ALIASES = re.compile(r'[ "]*(MI(?:MAT)?\d{7})[ "]*\t(.*)')
 # The database's table: row number, name, previous names, accession, ..., whether it is dead.
-_MATURE = re.compile(r"(?:<p>)?\d+\t([^\t]+)\t([^\t]*)\t(MIMAT\d{7})\t")
+_MATURE = re.compile(r"\d+\t([^\t]+)\t([^\t]*)\t(MIMAT\d{7})\t")
 _NAME = re.compile(r"\w{1,10}-[\w.*-]+")
 _ANNOTATION = re.compile(r"\tmiRNA(_primary_transcript)?\t.{,200}ID=MI")
 _RELEASE = re.compile(r"miRBase v(\d[\d.]*)")
@@ -82,10 +82,7 @@ def _aliases(source: Source) -> Iterator[Row]:
 
 
 def _matures(source: Source) -> Iterator[Row]:
-    """miRBase's site serves the table as one paragraph of HTML."""
-    text = "".join(source.blocks()).replace("</p>", "").replace("<br>", "\n")
-    for line in filter(None, map(str.strip, text.split("\n"))):
-        source.n_rows += 1
+    for line in map(str.strip, source.lines()):
         found = _MATURE.match(line)
         if found and not line.endswith("\t1"):
             yield from ((found[3], "previous", name) for name in _NAME.findall(found[2]))

@@ -1,5 +1,6 @@
 """A reference file as lines of text, and the count of its rows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +30,8 @@ class Source:
         if (file := next(self._files, None)) is None:
             raise self.refusal("malformed_file", _NOT_ONE)
         # Publications have stray bytes in their descriptions, which are not kept.
-        self._text = Text(self._sheet(file) if is_workbook(file) else file, errors="replace")
+        file = self._sheet(file) if is_workbook(file) else _unwrapped(file)
+        self._text = Text(file, errors="replace")
         self.head = [line.rstrip("\n") for line in islice(self._text.lines(), _HEAD_LINES)]
 
     def blocks(self, skip: int = 0) -> Iterator[str]:
@@ -53,3 +55,11 @@ class Source:
             cells = (" ".join(cell_text(cell).split()) for cell in row)
             text.write("\t".join(cells).encode() + b"\n")
         return replace(file, content=text)
+
+
+def _unwrapped(file: File) -> File:
+    """miRBase's site serves its files as one paragraph of HTML."""
+    if not re.match(rb"(\xef\xbb\xbf)?\s*<p>", file.head(100)):
+        return file
+    lines = re.sub(rb"<br ?/?>(\r?\n)?", b"\n", re.sub(rb"</?p>", b"", file.head(-1)))
+    return replace(file, content=BytesIO(lines))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from markerlab.contracts.datasets import NOT_DETECTED
 from markerlab.contracts.problems import listed
 from markerlab.ingestion.matrix import Axis, Matrix
 from markerlab.ingestion.readers.numbers import LARGEST
@@ -38,11 +39,18 @@ def read_anndata(source: Source) -> Matrix:
     except (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError, RuntimeError):
         detail = "This HDF5 file is cut short, or is not AnnData 0.7 or later. Write it again."
         raise source.refusal("malformed_file", detail) from None
+    matrix = Matrix(samples, features, values, "anndata", titles=(layer,)).transposed()
+    require_numbers(source, matrix)
+    return matrix
+
+
+def require_numbers(source: Source, matrix: Matrix) -> None:
+    """Of a matrix that came as binary numbers. The log of zero passes, as not detected."""
+    values = matrix.values
     if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > LARGEST:
-        sample, feature = np.argwhere(np.abs(values) > LARGEST)[0]
-        found = f"{listed([features.ids[feature]])} in {listed([samples.ids[sample]])}"
-        raise source.refusal("not_numeric", f"{found} is not a finite number. Make it NaN.")
-    return Matrix(samples, features, values, "anndata").transposed()
+        for row, column in np.argwhere((np.abs(values) > LARGEST) & (values != NOT_DETECTED))[:1]:
+            found = f"{listed([matrix.rows.ids[row]])} in {listed([matrix.columns.ids[column]])}"
+            raise source.refusal("not_numeric", f"{found} is not a finite number. Make it NaN.")
 
 
 def _require_self_contained(source: Source, file: Any) -> None:

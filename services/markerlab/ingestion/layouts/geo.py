@@ -1,5 +1,6 @@
 """GEO series matrix files: lines that describe the samples, then the table."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
@@ -70,6 +71,12 @@ def read_series_matrix(grid: Grid) -> Matrix:
     place_of = {sample: place for place, sample in enumerate(samples.ids)}
     columns = samples.take([place_of[each] for each in matrix.columns.ids]) if place_of else None
     source.decide("characteristics", "Its !Sample lines, but for contacts, are sample columns.")
+    # What the submitter did to the values may name the base of their logarithms.
+    methods = " ".join(samples.labels.get("data_processing", [])[:1])
     return replace(
-        matrix, columns=columns or matrix.columns, format="geo_series_matrix", oriented=True
+        matrix,
+        columns=columns or matrix.columns,
+        format="geo_series_matrix",
+        oriented=True,
+        titles=tuple(re.findall(r"log2|log10|\bRMA\b", methods, re.IGNORECASE)),
     )

@@ -27,7 +27,7 @@ _STAR_HEADER = ["gene_id", "unstranded", "stranded_first", "stranded_second"]
 _MATURE = re.compile(r"MIMAT\d+", re.IGNORECASE)
 _EXTENSIONS = re.compile(
     r"(\.(gz|bz2|xz|txt|tsv|csv|tab|sf|xlsx?|out|fpkm(-uq)?|counts?|htseq|htseq_counts|genes|results|rna_seq"
-    r"|augmented_star_gene_counts|quantification|mirnas|isoforms|mirbase\d+|ReadsPerGene))+$",
+    r"|augmented_star_gene_counts|quantification|mirnas|isoforms|mirbase\d+|ReadsPerGene|rcc|fpkm_tracking))+$",
     re.IGNORECASE,
 )
 
@@ -50,7 +50,14 @@ def _lacks_header(sheet: Sheet) -> bool:
 
 def named_after_file(source: Source) -> Axis:
     name = _EXTENSIONS.sub("", source.base_name)
-    if name.lower() in ("quant", "abundance", "counts", ""):  # such tools make a folder per sample
+    if name.lower() in (
+        "quant",
+        "abundance",
+        "counts",
+        "genes",
+        "isoforms",
+        "",
+    ):  # such tools make a folder per sample
         name = PurePosixPath(source.name).parent.name or name
     return Axis([name or "sample"], {FILE_NAME: [source.base_name]})
 

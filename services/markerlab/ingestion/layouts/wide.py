@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import takewhile
 
 from markerlab.contracts.problems import listed
-from markerlab.ingestion.layouts import names
-from markerlab.ingestion.matrix import Axis, Matrix, numbered, repeated
+from markerlab.ingestion.layouts import clinical, edges, names
+from markerlab.ingestion.layouts.value_columns import one_measure
+from markerlab.ingestion.matrix import Axis, Matrix, StatedUnit, known_limits, numbered, repeated
 from markerlab.ingestion.readers.body import Body
 from markerlab.ingestion.readers.numbers import is_number
 from markerlab.ingestion.readers.sheet import Sheet, plain_name
@@ -18,8 +18,6 @@ _SIGNATURES = {
     ("entrezgeneid",): "cbioportal",
     ("attribname",): "linkedomics",
 }
-_ROW_NUMBER_NAMES = {"", "x", "unnamed0", "index", "row", "no"}
-_FEWEST_WORDS = 3  # fewer may be slips in a column of values
 
 
 def read_wide(
@@ -29,16 +27,11 @@ def read_wide(
     source, options = sheet.source, sheet.source.options
     start = tuple(map(plain_name, sheet.header[:3]))
     layout = next((name for key, name in _SIGNATURES.items() if start[: len(key)] == key), None)
-    id_place = _id_place(sheet)
-    if options.annotation_columns is not None:
-        for name in options.annotation_columns:
-            source.require("annotation_columns", name, sheet.names, "column")
-        annotations = [sheet.names.index(name) for name in options.annotation_columns]
-    elif n_annotations is not None:
-        annotations = list(range(min(n_annotations + 1, len(sheet.header))))
-    else:
-        annotations = _annotation_places(sheet, id_place)
-    texts = list(dict.fromkeys([id_place, *annotations]))
+    is_plain = layout is None and n_annotations is None
+    id_place = edges.find_ids(sheet) if is_plain else sheet.column("id_column") or 0
+    by_sample = is_plain and clinical.has_samples_in_rows(sheet, id_place)
+    annotations = _annotations(sheet, id_place, n_annotations, by_sample)
+    texts = list(dict.fromkeys(annotations if id_place is None else [id_place, *annotations]))
     values = sorted(set(range(len(sheet.header))) - set(texts))
     if not values:
         raise source.refusal(
@@ -46,102 +39,76 @@ def read_wide(
             "No column holds measurements. If this is a sample table, give it in 'samples'; "
             "if not, set 'header_line', 'sheet' or 'annotation_columns'.",
         )
-    text_names = numbered([sheet.names[place] for place in texts])
-    if annotated := text_names[1:]:
-        message = (
-            f"Read as labels, not values: {listed(annotated, 20)} (option 'annotation_columns')."
+    companions = names.matching(names.COMPANION, [sheet.header[place] for place in texts])
+    if len(companions) > 1:
+        source.decide(
+            "companions",
+            f"The columns {listed([sheet.names[texts[companions[0]]]])} were not read.",
         )
-        source.decide("annotation_columns", message)
-    sheet, columns = _column_axis(sheet, id_place, values)
-    sheet, labels = _take_label_rows(sheet, id_place, values, n_labels)
+        texts = [place for at, place in enumerate(texts) if at not in companions]
+    measure = None if by_sample and not options.value_columns else one_measure(sheet, values)
+    if measure is not None:
+        values, columns = list(measure.samples), Axis(list(measure.samples.values()))
+    else:
+        sheet, columns = _column_axis(sheet, id_place or 0, values)
+    if id_place is not None:
+        sheet, labels = edges.take_label_rows(sheet, id_place, values, n_labels)
+        columns = Axis(columns.ids, columns.labels | labels)
     # A column of symbols has gaps where a gene has only its Entrez or probe id.
     has_spare_ids = len(texts) > 1 and (layout == "cbioportal" or options.id_column is not None)
-    (ids, *others), numbers = Body(sheet, texts, values, needs_ids=not has_spare_ids).read()
-    if has_spare_ids and not all(ids):
-        source.decide("spare_ids", f"Rows without an id take theirs from {listed(annotated[:1])}.")
-        ids = [own or spare or "unnamed" for own, spare in zip(ids, others[0], strict=True)]
+    body = Body(sheet, texts or [0], values, needs_ids=id_place is not None and not has_spare_ids)
+    cells, numbers = body.read()
+    text_names = numbered([sheet.names[place] for place in texts])
+    rows = _row_axis(sheet, dict(zip(text_names, cells, strict=False)), id_place, len(numbers))
+    is_counted = layout == "featurecounts"
     return Matrix(
-        Axis(ids, dict(zip(annotated, others, strict=True))),
-        Axis(columns.ids, columns.labels | labels),
+        replace(rows, limits=known_limits(body.row_limits)),
+        replace(columns, limits=known_limits(body.column_limits)),
         numbers,
         layout or sheet.grid.format,
         oriented=layout is not None,
-        unit="counts" if layout == "featurecounts" else None,
-        names_samples=bool(names.matching(names.SAMPLE, text_names[:1])),
+        can_turn=True,
+        corner=sheet.header[id_place or 0],
+        unit=StatedUnit("counts", "the file is from featureCounts") if is_counted else None,
+        titles=(sheet.header[0], measure.name if measure else ""),
+        upper_limit=body.upper_limit,
+        names_samples=by_sample,
     )
 
 
-def _cells(sheet: Sheet, place: int) -> list[str]:
-    return [row.cells[place] for row in sheet.probe]
+def _annotations(
+    sheet: Sheet, id_place: int | None, stated: int | None, by_sample: bool
+) -> list[int]:
+    options = sheet.source.options
+    if options.annotation_columns is not None:
+        places = edges.named_places(sheet, "annotation_columns")
+    elif stated is not None:
+        places = list(range(min(stated + 1, len(sheet.header))))
+    elif by_sample:
+        places = clinical.label_places(sheet, id_place)
+    else:
+        anywhere = bool(names.matching(names.SAMPLE, [sheet.header[id_place or 0]]))
+        places = edges.annotation_places(sheet, id_place, anywhere)
+    named = {*options.label_columns, *options.drop_rows}
+    return sorted({*places, *(at for at, name in enumerate(sheet.names) if name in named)})
 
 
-def _starts_with_ids(sheet: Sheet) -> bool:
-    """By its name, the first column holds ids or row numbers, and so no values."""
-    name = plain_name(sheet.header[0])
-    patterns = names.SAMPLE, names.FEATURE, names.ANNOTATION
-    return (
-        name in _ROW_NUMBER_NAMES
-        or name.endswith("id")
-        or any(pattern.fullmatch(name) for pattern in patterns)
-    )
-
-
-def _id_place(sheet: Sheet) -> int:
-    if (chosen := sheet.column("id_column")) is not None:
-        return chosen
-    first, second = _cells(sheet, 0), _cells(sheet, 1)
-    if not all(map(is_number, first)):
-        return 0
-    named = sorted(
-        place
-        for each in (names.SAMPLE, names.FEATURE)
-        for place in names.matching(each, sheet.header)
-    )
-    counts_rows = any(first == [str(at + row) for row in range(len(first))] for at in (0, 1))
-    is_text = sheet.grid.number_reader().is_text
-    place = 0
-    if counts_rows and plain_name(sheet.header[0]) in _ROW_NUMBER_NAMES:
-        place = int(1 in named or (all(map(is_text, second)) and not repeated(second)))
-    elif named and not _starts_with_ids(sheet):
-        place = named[0]
-    if place:
-        message = f"{listed([sheet.names[place]])} holds the ids (option 'id_column')."
-        sheet.source.decide("id_column", message)
-    return place
-
-
-def _annotation_places(sheet: Sheet, id_place: int) -> list[int]:
-    is_text = sheet.grid.number_reader().is_text
-    by_name = {
-        place
-        for pattern in (names.ANNOTATION, names.LABEL)
-        for place in names.matching(pattern, sheet.header)
-    }
-    by_name |= {id_place, 0} if _starts_with_ids(sheet) else {id_place}
-    # Label rows hold text in every column, so they say nothing.
-    rows = [
-        row.cells
-        for row in sheet.probe
-        if any(is_number(cell) for place, cell in enumerate(row.cells) if place not in by_name)
-    ]
-    rows = rows or [row.cells for row in sheet.probe]
-    columns = list(zip(*rows, strict=True))
-
-    def is_annotation(place: int) -> bool:
-        if place in by_name:
-            return True
-        cells, enough = columns[place], min(_FEWEST_WORDS, len(rows))
-        if all(map(is_number, cells[:_FEWEST_WORDS])):
-            return False
-        words, n_numbers = list(filter(is_text, cells)), sum(map(is_number, cells))
-        return len(words) >= enough and (not n_numbers or len(set(words)) > max(n_numbers, enough))
-
-    places = range(len(columns))
-    if names.matching(names.SAMPLE, [sheet.header[id_place]]):
-        return list(filter(is_annotation, places))
-    # Between two samples, a column of text is more likely a sample whose values went wrong.
-    edges = (takewhile(is_annotation, order) for order in (places, reversed(places)))
-    return sorted(by_name.union(*edges))
+def _row_axis(sheet: Sheet, texts: dict[str, list[str]], id_place: int | None, n_rows: int) -> Axis:
+    source = sheet.source
+    if id_place is None:
+        ids = [f"sample_{number}" for number in range(1, n_rows + 1)]
+        message = f"No column holds ids, so the rows were named {listed(ids, 2)}"
+        source.decide("id_column", f"{message} (option 'id_column').")
+    else:
+        ids = texts.pop(next(iter(texts)))
+    if texts:
+        message = f"Read as labels, not values: {listed(texts, 20)} (option 'annotation_columns')."
+        source.decide("annotation_columns", message)
+    if not all(ids):
+        name, spares = next(iter(texts.items()))
+        source.decide("spare_ids", f"Rows without an id take theirs from {listed([name])}.")
+        ids = [own or spare or "unnamed" for own, spare in zip(ids, spares, strict=True)]
+    return Axis(ids, texts)
 
 
 def _column_axis(sheet: Sheet, id_place: int, values: list[int]) -> tuple[Sheet, Axis]:
@@ -173,37 +140,9 @@ def _lacks_names(sheet: Sheet, id_place: int, first_row: list[str]) -> bool:
         names.matching(pattern, [corner]) for pattern in (names.SAMPLE, names.FEATURE)
     ):
         return False
-    shapes = {re.sub(r"\d+", "0", cell) for cell in _cells(sheet, id_place)}
+    shapes = {re.sub(r"\d+", "0", cell) for cell in edges.first_cells(sheet, id_place)}
     return (
         re.sub(r"\d+", "0", corner) in shapes
         or bool(repeated(first_row))
         or not all(map(str.isdigit, first_row))
     )
-
-
-def _take_label_rows(
-    sheet: Sheet, id_place: int, values: list[int], stated: int | None
-) -> tuple[Sheet, dict[str, list[str]]]:
-    is_text = sheet.grid.number_reader().is_text
-
-    def is_label(cells: list[str]) -> bool:
-        picked = [cells[place] for place in values]
-        return bool(names.matching(names.LABEL, [cells[id_place]])) or (
-            not any(map(is_number, picked)) and 2 * sum(map(is_text, picked)) > len(picked)
-        )
-
-    count = sheet.source.options.label_rows
-    if count is None:
-        guessed = takewhile(is_label, (row.cells for row in sheet.probe))
-        count = sum(1 for _ in guessed) if stated is None else stated
-    if count >= len(sheet.probe):
-        detail = f"Its first {count} rows hold labels, and no numbers follow. Check 'label_rows'."
-        raise sheet.source.refusal("not_numeric", detail)
-    rows = [row.cells for row in sheet.probe[:count]]
-    labels = numbered([cells[id_place] or "label" for cells in rows])
-    if labels:
-        message = f"The rows {listed(labels, 20)} hold labels, not values (option 'label_rows')."
-        sheet.source.decide("label_rows", message)
-    return replace(sheet, probe=sheet.probe[count:]), {
-        name: [cells[place] for place in values] for name, cells in zip(labels, rows, strict=True)
-    }

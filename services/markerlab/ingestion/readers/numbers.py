@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from markerlab.ingestion.readers.limits import WORDS, means_not_detected
 from markerlab.methods.arrays import Floats, Singles
 
 DecimalMark = Literal[".", ","]
@@ -23,8 +24,8 @@ LARGEST = 1e18
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # Under either mark, or what instruments write in a number's place. Such a cell is never a label.
 _MEANT_AS_NUMBER = re.compile(
-    r"[<>]?\s*[-+\u2212]?[.,]?\d[\d.,\s']*(e[-+]?\d+)?%?|[-+]?inf(inity)?|[-.?]|#[a-z/0]+[!?]"
-    r"|undetermined|undetected|n\.?d\.?|no ?c[tq]|<? ?l?lo[dq]",
+    r"[<>*\u2264\u2265]?=?\s*[-+\u2212]?[.,]?\d[\d.,\s']*(e[-+]?\d+)?[%\u2191\u2193]?"
+    rf"|\+?inf(inity)?|[-.?]|#[a-z/0]+[!?]|{WORDS}",
     re.IGNORECASE,
 )
 # Spaces and apostrophes between thousands, which mean the same under either decimal mark.
@@ -41,11 +42,11 @@ def is_number(cell: str) -> bool:
     return bool(_MEANT_AS_NUMBER.fullmatch(cell))
 
 
-def may_be_thousands(cells: Sequence[str], fewest: int = 3) -> str | None:
+def may_be_thousands(cells: Sequence[str], fewest: int = 3, mark: DecimalMark = ".") -> str | None:
     """The first such as 2.014, where every other is that or a whole number below a thousand."""
-    grouped = list(filter(re.compile(_grouped(".")).fullmatch, cells))
+    grouped = list(filter(re.compile(_grouped(mark)).fullmatch, cells))
     small = list(filter(re.compile(r"[1-9]\d{0,2}").fullmatch, cells))
-    is_exclusive = len(grouped) == sum("." in cell for cell in cells)
+    is_exclusive = len(grouped) == sum(mark in cell for cell in cells)
     return grouped[0] if is_exclusive and min(len(grouped), len(small)) >= fewest else None
 
 
@@ -65,7 +66,8 @@ class NumberReader:
     def __init__(
         self, decimal: DecimalMark | None, delimiter: str, missing: Sequence[str] = ()
     ) -> None:
-        self.decimal, self.missing = decimal, missing
+        self.decimal = decimal
+        self.missing = [word for word in missing if not means_not_detected(word)]
         # Files separated by semicolons come from places where 1.234 can be a thousand.
         self._suspects: list[DecimalMark] = [",", "."] if delimiter == ";" else [","]
 
@@ -84,15 +86,19 @@ class NumberReader:
 
     def read(self, cells: pa.Array) -> Floats:
         """NaN where missing."""
-        numbers = None if self.missing else self._plain(cells)
+        numbers = self.read_plain(cells)
         if numbers is None:
-            cells = without_missing(cells, self.missing)
-            numbers = self._plain(cells)
-        if numbers is None:
-            numbers = self._marked(cells)
+            numbers = self._marked(without_missing(cells, self.missing))
         if (wrong := np.abs(numbers) > LARGEST).any():
             raise NotANumber(int(wrong.argmax()))
         return numbers
+
+    def read_plain(self, cells: pa.Array) -> Floats | None:
+        """None unless each cell is missing, or a finite number as programs write them."""
+        numbers = None if self.missing else self._plain(cells)
+        if numbers is None:
+            numbers = self._plain(without_missing(cells, self.missing))
+        return None if numbers is None or (np.abs(numbers) > LARGEST).any() else numbers
 
     def _plain(self, cells: pa.Array) -> Floats | None:
         if self.trusted_mark != ".":

@@ -6,9 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from markerlab.ingestion.readers.grid import Grid, SheetGrid
-from markerlab.ingestion.readers.parquet import ParquetGrid
+from markerlab.ingestion.readers.r import is_r_file, r_grid, r_objects
 from markerlab.ingestion.readers.source import Reading, Source
+from markerlab.ingestion.readers.statistics import read_statistics_file
 from markerlab.ingestion.readers.text import TextGrid
+from markerlab.ingestion.readers.typed import ParquetGrid
 from markerlab.uploads.containers import is_paperwork
 from markerlab.uploads.workbooks import is_workbook, read_sheets
 
@@ -20,9 +22,13 @@ SAMPLE_TABLE_NAME = re.compile(
 
 
 def open_grids(source: Source, option: str = "") -> Sequence[Grid]:
-    """One grid, or a workbook's several, the largest first."""
+    """One grid, or the several of a workbook or an R file, the largest first."""
+    named = getattr(source.options, option) if option else None
+    if is_r_file(source):
+        return [r_grid(source, *each) for each in r_objects(source, named, option).items()]
+    if (grid := read_statistics_file(source)) is not None:
+        return [grid]
     if is_workbook(source):
-        named = getattr(source.options, option) if option else None
         return [SheetGrid(source, sheet) for sheet in read_sheets(source, named, option)]
     return [ParquetGrid(source) if source.head(4) == b"PAR1" else TextGrid(source)]
 

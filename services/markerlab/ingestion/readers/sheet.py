@@ -1,7 +1,7 @@
 """Finding the table in a grid, past titles, comments, empty rows and empty columns."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, compress, count
@@ -10,6 +10,7 @@ from statistics import median_high
 from markerlab.contracts.problems import listed
 from markerlab.ingestion.readers.grid import Grid, Row
 from markerlab.ingestion.readers.numbers import is_number
+from markerlab.ingestion.readers.rules import RowRule
 from markerlab.ingestion.readers.source import Source
 
 PROBE_ROWS = 60
@@ -35,6 +36,8 @@ class Sheet:
     places: list[int]  # of the header's columns in the grid
     probe: list[Row]  # the first rows, to guess from
     grid_width: int
+    set_aside: Sequence[RowRule] = ()
+    not_detected: Sequence[str] = ()  # cells that mean so in this format only
 
     @property
     def source(self) -> Source:
@@ -71,7 +74,8 @@ class Sheet:
             source.spend("cells", len(self.places))
             if len(cells) < width:
                 detail = f"Line {line} has {len(cells)} cells where the header has {width}."
-                raise source.refusal("ragged_row", f"{detail} Is the file cut short?")
+                advice = "If the file holds several tables, set 'section' or 'header_line'."
+                raise source.refusal("ragged_row", f"{detail} Is it cut short? {advice}")
             for place in chain(gaps, range(width, len(cells))):
                 if cells[place].strip():
                     detail = f"Line {line} has {listed([cells[place]])} in column {place + 1}"
@@ -107,11 +111,23 @@ def find_sheet(grid: Grid, header_line: int | None, option: str = "header_line")
         raise source.refusal("malformed_file", detail)
     if len(places) < len(names):
         source.decide("empty_columns", f"{len(names) - len(places)} empty columns were skipped.")
+    return _sheet(grid, Row(header.line, names), places, body)
+
+
+def sheet_under(grid: Grid, header: Row) -> Sheet:
+    """Where the header is known, and perhaps made of several rows."""
+    places = _filled(header)
+    if not (body := _probe(filled_rows(grid.source, grid.rows_from(header.line + 1)))):
+        raise grid.source.refusal("empty_file", "The file has a header but no rows.")
+    return _sheet(grid, header, places, body)
+
+
+def _sheet(grid: Grid, header: Row, places: list[int], body: list[Row]) -> Sheet:
     rows = [
         Row(line, [cells[at] if at < len(cells) else "" for at in places]) for line, cells in body
     ]
     width = max(len(body[0].cells), places[-1] + 1)
-    return Sheet(grid, [names[place] for place in places], header.line, places, rows, width)
+    return Sheet(grid, [header.cells[place] for place in places], header.line, places, rows, width)
 
 
 def _is_short(header: Row, body: list[Row], last: int) -> bool:

@@ -43,12 +43,13 @@ class TextGrid(Grid):
     def _detect_delimiter(self) -> str:
         probe: list[str] = []
         for line in islice(self.text.lines(), 100 * PROBE_ROWS):
-            if line.strip() and not line.lstrip('" ').startswith(COMMENT_STARTS):
+            if line.strip() and not line.lstrip('" ').startswith((*COMMENT_STARTS, "* ")):
                 probe.append(line)
                 if len(probe) == PROBE_ROWS or sum(map(len, probe[3:])) > _PROBE_CHARACTERS:
                     break
+        has_tabs = 2 * sum("\t" in line for line in probe) > len(probe)
         delimiter = max(
-            _DELIMITER_WEIGHTS,
+            (each for each in _DELIMITER_WEIGHTS if not (each == " " and has_tabs)),
             key=lambda each: _DELIMITER_WEIGHTS[each] * _regular_lines(probe, each),
         )
         message = f"Cells are separated by {delimiter!r} (option 'delimiter')."

@@ -10,6 +10,7 @@ from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.ingestion.layouts.measures import FILE_NAME
 from markerlab.ingestion.matrix import Axis
 from markerlab.ingestion.readers.numbers import NumberReader, may_be_thousands
+from markerlab.ingestion.readers.sheet import plain_name
 from markerlab.ingestion.readers.source import Reading
 from markerlab.ingestion.samples import gdc
 from markerlab.ingestion.samples.columns import Columns, combine
@@ -18,8 +19,14 @@ from markerlab.ingestion.samples.matching import Match, Matcher, Tie
 from markerlab.ingestion.samples.survival import derive_survival
 from markerlab.ingestion.samples.table import TextTable, text_column, typed
 
-# Labels by which a table may know a sample.
-ALIASES = (FILE_NAME, "title")
+
+def is_alias(name: str) -> bool:
+    """Whether a table may know a sample by this label. An RCC file gives its sample's 'ID'."""
+    return name in ("title", "ID") or plain_name(name) == plain_name(FILE_NAME)
+
+
+def aliases_among(labels: dict[str, list[str]]) -> list[list[str]]:
+    return [cells for name, cells in labels.items() if is_alias(name)]
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Description:
         if named is not None and named not in available:
             detail = f"No sample table has a column {listed([named])}. {choices(named, available)}"
             raise Refusal("unknown_column", detail)
-        aliases = [self.samples.labels[name] for name in ALIASES if name in self.samples.labels]
+        aliases = aliases_among(self.samples.labels)
         while pending:
             patients = [
                 [cell and level_text(cell) for cell in columns[name].to_pylist()]
@@ -55,7 +62,7 @@ class Description:
 
     def columns(self) -> Columns:
         columns = combine(self.parts, self.reading.warnings)
-        return columns | derive_survival(columns, self.reading.decisions)
+        return columns | derive_survival(columns, self.samples.ids, self.reading)
 
     def _patient_columns(self, columns: Columns) -> list[str]:
         named = self.reading.options.patient_column
@@ -64,9 +71,12 @@ class Description:
     def _add(self, origin: str, columns: Columns, delimiter: str, id_column: str = "") -> None:
         verbatim = {id_column, *self._patient_columns(columns)}
         for name in columns.keys() - verbatim:
-            numbers = NumberReader(self.reading.options.decimal, delimiter)
-            cells = columns[name].drop_null().to_pylist()
-            if numbers.decimal is None and (doubtful := may_be_thousands(cells, fewest=1)):
+            cells, decimal = columns[name].drop_null().to_pylist(), self.reading.options.decimal
+            with_comma = may_be_thousands(cells, fewest=1, mark=",")
+            if with_comma and delimiter == ",":  # such a file has no decimal commas
+                decimal = decimal or "."
+            numbers = NumberReader(decimal, delimiter)
+            if decimal is None and (doubtful := with_comma or may_be_thousands(cells, fewest=1)):
                 message = (
                     f"{listed([name])} stays text, as {listed([doubtful])} among whole numbers "
                     "may be a decimal or thousands. Set 'decimal' to '.' or ','."

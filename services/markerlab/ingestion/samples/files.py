@@ -28,8 +28,15 @@ class SampleFiles:
     in_order: list[TextTable] = field(default_factory=list)
 
 
-def read_sample_files(uploads: Iterable[Source], edges: Sequence[Matcher]) -> SampleFiles:
-    """`edges` know the matrix's ids along each edge that may turn out to be the samples."""
+@dataclass(frozen=True)
+class Edges:
+    """The matrix's ids, by which a workbook's sheet of samples is known."""
+
+    likely: Sequence[Matcher]  # along each edge that may turn out to be the samples
+    both: Sequence[Matcher] = ()
+
+
+def read_sample_files(uploads: Iterable[Source], edges: Edges) -> SampleFiles:
     files = SampleFiles()
     for upload in uploads:
         before = len(files.tables) + len(files.in_order)
@@ -46,7 +53,7 @@ def read_sample_files(uploads: Iterable[Source], edges: Sequence[Matcher]) -> Sa
     return files
 
 
-def _read(source: Source, edges: Sequence[Matcher], files: SampleFiles) -> None:
+def _read(source: Source, edges: Edges, files: SampleFiles) -> None:
     grids = open_grids(source, "samples_sheet")
     grid = grids[0] if len(grids) == 1 else _likeliest_sheet(grids, edges)
     opening = first_cells(grid)
@@ -63,18 +70,19 @@ def _read(source: Source, edges: Sequence[Matcher], files: SampleFiles) -> None:
         files.in_order.append(classes.read_cls(grid))
     else:
         sheet = find_sheet(grid, source.options.samples_header_line, "samples_header_line")
-        files.tables.append(gdc.primary_diagnoses(TextTable.read(sheet)))
+        files.tables.append(gdc.tidied(TextTable.read(sheet)))
 
 
-def _likeliest_sheet(grids: Sequence[Grid], edges: Sequence[Matcher]) -> Grid:
+def _likeliest_sheet(grids: Sequence[Grid], edges: Edges) -> Grid:
     def merit(grid: Grid) -> tuple[bool, float]:
         cells = {cell.strip() for row in islice(grid.rows(), 10**5) for cell in row.cells}
-        shares = [
-            len({sample for cell in cells for sample in edge.ties(cell)}) / edge.n_samples
-            for edge in edges
-        ]
-        is_the_matrix = len(shares) > 1 and min(shares) > 0.5
-        return max(shares) > 0 and not is_the_matrix, max(shares)
+        shares = {
+            edge: len({sample for cell in cells for sample in edge.ties(cell)}) / edge.n_samples
+            for edge in {*edges.likely, *edges.both}
+        }
+        is_the_matrix = min((shares[edge] for edge in edges.both), default=0) > 0.5
+        share = max(shares[edge] for edge in edges.likely)
+        return share > 0 and not is_the_matrix, share
 
     best = max(grids, key=merit)
     best.source.decide(

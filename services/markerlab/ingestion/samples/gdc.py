@@ -1,6 +1,7 @@
 """The tables of the Genomic Data Commons."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from markerlab.ingestion.samples.table import TextTable
 from markerlab.uploads.workbooks import cell_text
 
 _CASE = re.compile(r"cases?\d?submitterid|caseid")
+_DAYS = re.compile(r"-?\d+(\.\d+)?")
 # Columns that say whose a file is, the most exact first.
 _SAMPLE_NAMES = [
     re.compile(pattern)
@@ -33,7 +35,33 @@ def sample_name_column(table: TextTable) -> str | None:
     return next(found, None)
 
 
-def primary_diagnoses(table: TextTable) -> TextTable:
+def tidied(table: TextTable) -> TextTable:
+    if not repeats_cases(table):
+        return _primary_diagnoses(table)
+    cells = [_said_once(column) if ", " in "".join(column) else column for column in table.cells]
+    return _primary_diagnoses(_latest_follow_ups(replace(table, cells=cells)))
+
+
+def _said_once(cells: Sequence[str]) -> list[str]:
+    """A file of pooled samples repeats their case for each: 'C3L-00001, C3L-00001'."""
+    return [", ".join(dict.fromkeys(cell.split(", "))) for cell in cells]
+
+
+def _latest_follow_ups(table: TextTable) -> TextTable:
+    """A case has a row for each visit, and was last seen at the latest."""
+    plain = list(map(plain_name, table.header))
+    cases = table.cells[next(place for place, name in enumerate(plain) if _CASE.fullmatch(name))]
+    cells = list(table.cells)
+    for place in (place for place, name in enumerate(plain) if name.endswith("daystofollowup")):
+        latest: dict[str, str] = {}
+        for case, cell in zip(cases, cells[place], strict=True):
+            if _DAYS.fullmatch(cell) and float(cell) > float(latest.get(case, "-inf")):
+                latest[case] = cell
+        cells[place] = [latest.get(case, "") for case in cases]
+    return replace(table, cells=cells)
+
+
+def _primary_diagnoses(table: TextTable) -> TextTable:
     """Without what it says of earlier or later cancers, which have stages of their own."""
     flags = [
         cells
@@ -47,7 +75,7 @@ def primary_diagnoses(table: TextTable) -> TextTable:
         "primary_diagnosis",
         f"{sum(other)} rows are of other diagnoses than the primary disease, and were passed over.",
     )
-    of_the_case = ("case", "project", "demographic")
+    of_the_case = ("case", "project", "demographic", "follow_ups")
     cells = [
         cells
         if name.lower().startswith(of_the_case)

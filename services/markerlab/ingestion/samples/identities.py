@@ -13,7 +13,7 @@ from markerlab.uploads.files import Notices
 _USUAL_NAMES = {
     "patient": re.compile(
         "(bcr)?(patient|subject|donor|participant|individual)(id|identifier|barcode|no|number|code)?"
-        r"|cases?\d?(submitter)?id"
+        r"|cases?\d?(submitter)?id|(record|person|mouse|animal|pat|pt|u?subj)(id|no|number)|mrn"
     ),
     "tissue": re.compile(r"tissue(type)?|(cases\dsamples\d)?sampletype"),
 }
@@ -27,7 +27,9 @@ def usual_columns(role: str, names: Iterable[str]) -> list[str]:
     usual = [
         name for name in names if _USUAL_NAMES[role].fullmatch(plain_name(_VERSION.sub("", name)))
     ]
-    return sorted(usual, key=lambda name: (name != role, "submitter" not in name))
+    return sorted(
+        usual, key=lambda name: (name != role, "submitter" not in name, "record" in name.lower())
+    )
 
 
 def identify(

@@ -12,11 +12,6 @@ from markerlab.ingestion.readers.sheet import plain_name
 from markerlab.ingestion.samples import barcodes
 from markerlab.ingestion.samples.table import TextTable
 
-_ALIGNMENT_ENDING = re.compile(
-    r"([._]?(aligned|sorted(bycoord)?|out|markdup|dedup))*\.(bam|sam|cram|cel)(\.gz)?$",
-    re.IGNORECASE,
-)
-
 
 class Tie(IntEnum):
     """How a cell names a sample, closest first."""
@@ -52,9 +47,9 @@ def _as_in_r(name: str) -> str:
     return name if name[:1].isalpha() else f"x{name}"
 
 
-def _file_names(name: str) -> set[str]:
-    base = re.split(r"[/\\]", name)[-1]
-    return {base, _ALIGNMENT_ENDING.sub("", base)} if _ALIGNMENT_ENDING.search(base) else set()
+def _other_names(name: str) -> list[str]:
+    """A bare name, or each of a list such as CPTAC's 'C3L-00001-01, C3L-00001-02'."""
+    return name.split(", ") if ", " in name else names.shorter_names(name)
 
 
 class Matcher:
@@ -75,7 +70,8 @@ class Matcher:
         for place, own in enumerate(ids):
             self._exact[own].add(place)
             others = [column[place].removesuffix(".gz") for column in aliases if column[place]]
-            for name in own, *_file_names(own), *others:
+            others += [name for whole in (own, *others) for name in _other_names(whole)]
+            for name in own, *others:
                 self._lower[_folded(name)].add(place)
                 self._in_r[_as_in_r(name)].add(place)
             if code := barcodes.barcode(own):
@@ -125,6 +121,8 @@ class Matcher:
         respelt = self._lower.get(lower) or self._in_r.get(lower) or self._lower.get(_as_in_r(cell))
         if respelt and len(respelt) == 1:
             yield respelt, Tie.RESPELT
+        elif not respelt and (bare := names.shorter_names(cell)):
+            yield self._exact.get(bare[-1], none), Tie.RESPELT
         if code := barcodes.barcode(cell):
             yield self._barcodes.get(code, none), Tie.RESPELT
             tie = Tie.SAMPLE_BARCODE if barcodes.tissue_of(code) else Tie.PATIENT

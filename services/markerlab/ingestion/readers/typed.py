@@ -1,5 +1,6 @@
-"""Parquet files. The column names are line 1."""
+"""Tables of typed columns, such as Parquet files. The column names are line 1."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,24 +20,13 @@ _FEWEST_ROWS = 64
 _UNNAMED_INDEX = "__index_level_0__"
 
 
-class ParquetGrid(Grid):
-    format = "parquet"
-
-    def __init__(self, source: Source) -> None:
+class TypedGrid(Grid):
+    def __init__(self, source: Source, header: list[str]) -> None:
         super().__init__(source)
-        with self._naming_damage():
-            self._file = pq.ParquetFile(source.content, arrow_extensions_enabled=False)
-            schema, metadata = self._file.schema_arrow, self._file.metadata
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
-        source.require_cells(metadata.num_rows * metadata.num_columns)
-        for group in range(metadata.num_row_groups):
-            source.spend("expanded_bytes", metadata.row_group(group).total_byte_size)
-        names = schema.names
-        # pandas writes its index last.
-        self._order = sorted(range(len(names)), key=lambda place: names[place] not in index)
-        self._header = [
-            "" if names[at] == _UNNAMED_INDEX else cell_text(names[at]) for at in self._order
-        ]
+        self._header = header
+
+    @abstractmethod
+    def _record_batches(self, n_rows: int) -> Iterator[pa.RecordBatch]: ...
 
     def rows(self) -> Iterator[Row]:
         yield Row(1, self._header)
@@ -78,11 +68,11 @@ class ParquetGrid(Grid):
                 yield Row(number, list(cells))
 
     def _batches(self, first_line: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-        line, size = 2, max(_FEWEST_ROWS, _BATCH_CELLS // max(len(self._order), 1))
+        line, size = 2, max(_FEWEST_ROWS, _BATCH_CELLS // max(len(self._header), 1))
         with self._naming_damage():
-            for batch in self._file.iter_batches(size, use_threads=False):
+            for batch in self._record_batches(size):
                 if (skipped := max(first_line - line, 0)) < len(batch):
-                    yield line + skipped, batch.select(self._order).slice(skipped)
+                    yield line + skipped, batch.slice(skipped)
                 line += len(batch)
 
     @contextmanager
@@ -90,4 +80,39 @@ class ParquetGrid(Grid):
         try:
             yield
         except (ValueError, OSError, OverflowError, pa.ArrowNotImplementedError):
-            raise self.source.damaged("The Parquet file") from None
+            raise self.source.damaged("The file") from None
+
+
+class ParquetGrid(TypedGrid):
+    format = "parquet"
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source, [])
+        with self._naming_damage():
+            self._file = pq.ParquetFile(source.content, arrow_extensions_enabled=False)
+            schema, metadata = self._file.schema_arrow, self._file.metadata
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+        source.require_cells(metadata.num_rows * metadata.num_columns)
+        for group in range(metadata.num_row_groups):
+            source.spend("expanded_bytes", metadata.row_group(group).total_byte_size)
+        names = schema.names
+        # pandas writes its index last.
+        self._order = sorted(range(len(names)), key=lambda place: names[place] not in index)
+        self._header = [
+            "" if names[at] == _UNNAMED_INDEX else cell_text(names[at]) for at in self._order
+        ]
+
+    def _record_batches(self, n_rows: int) -> Iterator[pa.RecordBatch]:
+        for batch in self._file.iter_batches(n_rows, use_threads=False):
+            yield batch.select(self._order)
+
+
+class TableGrid(TypedGrid):
+    """A table that a library has read whole."""
+
+    def __init__(self, source: Source, table: pa.Table, format: str, name: str = "") -> None:
+        super().__init__(source, table.column_names)
+        self._table, self.format, self.sheet_name = table, format, name
+
+    def _record_batches(self, n_rows: int) -> Iterator[pa.RecordBatch]:
+        yield from self._table.to_batches(n_rows)
