@@ -1,4 +1,4 @@
-"""One simulated matrix, as the software of each protein, metabolite and counting assay writes it."""
+"""One simulated matrix, as each assay's software writes it, but for qPCR's."""
 
 import numpy as np
 import pandas as pd

@@ -18,7 +18,10 @@ EXPRESSION, SAMPLES = simulated_frames(12, 8)
 SERIES = gzip.compress(series_matrix(EXPRESSION, ["stage: " + SAMPLES["stage"]]))
 COUNTS = (2**EXPRESSION).round().set_axis(map(str, range(7100, 7108))).rename_axis("GeneID")
 EMPTY_SERIES = gzip.compress(series_matrix(EXPRESSION[:0], ["stage: " + SAMPLES["stage"]]))
-COUNTS_URL = "/download/?type=rnaseq_counts&acc=GSE20&format=file&file=GSE20_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+COUNTS_URL = (
+    "/download/?type=rnaseq_counts&acc=GSE20&format=file"
+    "&file=GSE20_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+)
 FILES = {
     "GSEnnn/GSE20/matrix/GSE20_series_matrix.txt.gz": EMPTY_SERIES,
     "GSEnnn/GSE21/matrix/GSE21_series_matrix.txt.gz": EMPTY_SERIES,

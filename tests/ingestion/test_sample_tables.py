@@ -148,7 +148,10 @@ def test_follow_up_runs_from_one_date_to_the_first_of_the_others(spelling):
     start, death, visit = (
         pd.Timestamp(day).strftime(spelling) for day in ("2020-01-02", "2020-03-15", "2021-01-02")
     )
-    table = f"id,surgery,death,visit\na,{start},{death},{visit}\nb,{start},,{visit}\nc,{visit},,{start}\n"
+    table = (
+        f"id,surgery,death,visit\na,{start},{death},{visit}\n"
+        f"b,{start},,{visit}\nc,{visit},,{start}\n"
+    )
     result = read(THREE, table, start_date="surgery", end_dates=["death", "visit"])
     assert result.column("follow_up_days") == [73, 366, None]
     assert "'c'" in result.said["negative_follow_up"]

@@ -15,8 +15,10 @@ from tests.support.requirements import program
 MATRIX = pd.DataFrame([[100, 300, 500], [200, np.nan, 600]], ["gene1", "gene2"], ["a", "b", "é"])
 # Bioconductor's classes are declared here with the slots that hold the data.
 SCRIPT = """
-m <- matrix(c(100, 200, 300, NA, 500, 600), 2, dimnames = list(c("gene1", "gene2"), c("a", "b", "\\u00e9")))
-who <- data.frame(group = factor(c("y", "x", NA)), seen = as.Date("2020-02-28") + 0:2, row.names = colnames(m))
+m <- matrix(c(100, 200, 300, NA, 500, 600), 2,
+            dimnames = list(c("gene1", "gene2"), c("a", "b", "\\u00e9")))
+who <- data.frame(group = factor(c("y", "x", NA)), seen = as.Date("2020-02-28") + 0:2,
+                  row.names = colnames(m))
 s4 <- function(class, ...) {
   slots <- list(...)
   do.call(setClass(class, slots = sapply(slots, function(slot) "ANY")), slots)

@@ -18,22 +18,26 @@ from markerlab.cli.context import (
     warn,
     where_of,
 )
-from markerlab.client.studies import given, method_fields, outcome_fields
+from markerlab.client.studies import given, label_columns, method_fields, outcome_fields
 
 InputFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
-Unit = Annotated[str | None, typer.Option(help="counts, linear, log or ct. Default: guessed.")]
+Unit = Annotated[str | None, typer.Option(help="counts, linear, log, ct or proportion.")]
+_TEXT_FILES = (".csv", ".tsv", ".txt")
 
 
 def run(
     expression: InputFile,
-    samples: InputFile,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the report.")],
+    samples: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False)] = None,
     outcome: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Classes or numbers.")
     ] = None,
     positive: Annotated[str | None, typer.Option(metavar="VALUE", help="Of two classes.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="For survival.")] = None,
     event: Annotated[str | None, typer.Option(metavar="COLUMN", help="For survival.")] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Dates, if --time is of dates too.")
+    ] = None,
     where: Where = None,
     method: Annotated[str | None, typer.Option(help="panel, filter, pso, ibcga or jcd.")] = None,
     preset: Annotated[str | None, typer.Option(help="quick, standard or paper.")] = None,
@@ -43,7 +47,7 @@ def run(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Run a study, from an expression matrix and a sample table to a report.
+    """Run a study, from a matrix and a sample table, or one table of both, to a report.
 
     The request file holds more fields of a study, and under "dataset" those of its dataset.
     """
@@ -53,10 +57,17 @@ def run(
         or not (outcome or time or request)
     ):
         raise typer.BadParameter("Give --outcome, or both --time and --event.")
+    if start and not time:
+        raise typer.BadParameter("--start goes with --time and --event.")
     kept = where_of(where)
+    dates = {"start_date": start, "end_dates": [time]} if start else {}
+    if samples and samples.samefile(expression) and samples.suffix.lower() in _TEXT_FILES:
+        samples = None  # a workbook, by contrast, may hold the samples on another sheet
     with session(data_dir, CORES) as client:
         from markerlab.cli.study import run_study
+        from markerlab.contracts.datasets import FOLLOW_UP
 
+        time = FOLLOW_UP if start else time
         body = read_request(request)
         body |= given(
             outcome=(body.get("outcome") or {}) | outcome_fields(outcome, positive, time, event),
@@ -66,8 +77,10 @@ def run(
         )
         if not body["outcome"].keys() & {"type", "column"}:
             raise typer.BadParameter("Give --outcome, or both --time and --event.")
-        files = {"expression": [expression], "samples": [samples]}
-        dataset = (body.pop("dataset", None) or {}) | files | given(unit=unit)
+        files = {"expression": [expression], "samples": [samples] if samples else []}
+        dataset = (body.pop("dataset", None) or {}) | files | dates | given(unit=unit)
+        if samples is None:
+            dataset["label_columns"] = [*(dataset.get("label_columns") or []), *label_columns(body)]
         run_study(client, dataset, body, out, as_json)
 
 

@@ -21,6 +21,16 @@ def method_fields(method: Document, name: str | None, preset: str | None) -> Doc
     return {"name": "panel"} | method | given(name=name, preset=preset)
 
 
+def label_columns(request: Document) -> list[str]:
+    """Those that a study names. Where one table holds labels and features, they are no features."""
+    outcome = request["outcome"]
+    named = [outcome.get(field) for field in ("column", "time_column", "event_column")]
+    for field in "where", "ranges":
+        named += request.get(field) or []
+    named += (request.get("evaluation") or {}).get("covariates") or []
+    return list(dict.fromkeys(filter(None, named)))
+
+
 def on_dataset(request: Document, dataset: Document) -> Document:
     """With the type of its outcome, unless it has one.
 

@@ -86,7 +86,8 @@ class Samples:
                 "not_numeric",
                 f"The column {listed([column])} must hold numbers, but has "
                 f"{listed(dict.fromkeys(levels[wrong]))} for the samples "
-                f"{listed(self.ids[wrong])}. Correct it, or leave them out with 'exclude_samples'.",
+                f"{listed(self.ids[wrong])}. Correct it, or leave them out with 'exclude_samples'. "
+                "For dates, import with 'start_date' and 'end_dates' (markerlab run: --start).",
             )
         return numbers
 

@@ -24,6 +24,8 @@ LONGEST_ID = 1000  # in characters: what a request or a model can name
 # Columns that the table of features may have, null where they do not apply or are not known.
 DETECTION_LIMIT = "detection_limit"  # a float in the measured unit: 3.2 for '< 3.2', the last cycle
 ROLE = "role"
+# The sample column that the options 'start_date' and 'end_dates' make.
+FOLLOW_UP = "follow_up_days"
 
 
 class Block(BaseModel):

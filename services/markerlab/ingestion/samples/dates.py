@@ -8,13 +8,11 @@ from itertools import compress
 
 import numpy as np
 
-from markerlab.contracts.datasets import level_text
+from markerlab.contracts.datasets import FOLLOW_UP, level_text
 from markerlab.contracts.problems import Refusal, choices, listed
 from markerlab.ingestion.readers.source import Reading
 from markerlab.ingestion.samples.columns import Columns
 from markerlab.ingestion.samples.table import number_column
-
-FOLLOW_UP = "follow_up_days"
 
 # Of a date without its time of day, and with a space for any punctuation.
 _PLAIN = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y")
