@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from markerlab.client.progress import Runner, showing_progress
+from markerlab.client.progress import Runner, RunsJobs, showing_progress
 from markerlab.errors import MarkerlabError, MarkerlabWarning
+from markerlab.python.notebook import NotebookProgress, in_notebook
 from markerlab.python.workers import Pool
 from markerlab.python.workspaces import ServerWorkspace, Workspace
 
@@ -43,7 +44,10 @@ class Caller:
             if self._pool and uses_pool:
                 self._pool.start(workers)
             workspace = self._opened()
-            with showing_progress(workspace, messages.append, quiet=not progress) as run:
+            jobs: RunsJobs = workspace
+            if progress and in_notebook():
+                jobs, progress = NotebookProgress(workspace), False
+            with showing_progress(jobs, messages.append, quiet=not progress) as run:
                 yield Call(workspace, run, Path(folder))
         for message in messages:
             warnings.warn(message, MarkerlabWarning, stacklevel=_level_of_user())

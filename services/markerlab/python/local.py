@@ -12,7 +12,7 @@ from typing import Any
 from weakref import finalize
 
 from pydantic import ValidationError
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from markerlab.client import Document
 from markerlab.contracts.problems import Refusal, not_found, problem_of

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from markerlab.client import Document
+from markerlab.client.studies import label_columns
 from markerlab.python.calls import Call, Caller
 from markerlab.python.files import Data, sample_labels
 from markerlab.python.tables import metrics_table, read_table
@@ -114,10 +115,11 @@ class Model:
         from markerlab.evaluation.predictions.schemas import PredictionRequest
         from markerlab.python.requests import import_dataset, split_keywords
 
-        request, dataset_options = split_keywords(options, PredictionRequest)
+        request, of_dataset = split_keywords(options, PredictionRequest)
         if self.id is None:
             self.id = call.run("models", {"file_id": self.save(call.folder / MODEL_FILE)})["id"]
-        dataset = import_dataset(call.run, expression, samples, dataset_options, call.folder)
+        labels = label_columns({"outcome": {}} | request)
+        dataset = import_dataset(call.run, expression, samples, of_dataset, call.folder, labels)
         return call.run("predictions", request | {"model_id": self.id, "dataset_id": dataset["id"]})
 
     def __repr__(self) -> str:

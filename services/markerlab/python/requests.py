@@ -1,10 +1,11 @@
 """From keywords to requests. What a keyword belongs to is read from the requests' own models."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import pandas as pd
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
@@ -13,7 +14,7 @@ from markerlab.client.progress import Runner
 from markerlab.client.studies import given, outcome_fields
 from markerlab.contracts.problems import choices, listed
 from markerlab.ingestion.schemas import DatasetRequest
-from markerlab.python.files import Data, as_files, as_reference_files
+from markerlab.python.files import Data, as_files, as_reference_files, is_anndata
 
 # The API fills these in itself.
 _FILLED_IN = {"dataset_id", "model_id", "expression", "samples", "join", "block_names"}
@@ -61,13 +62,21 @@ def outcome_of(
 
 
 def import_dataset(
-    run: Runner, expression: Data, samples: Data, options: Document, folder: Path
+    run: Runner,
+    expression: Data,
+    samples: Data,
+    options: Document,
+    folder: Path,
+    labels: Sequence[str] = (),
 ) -> Document:
-    """A dict of matrices is joined as blocks, and then an option may be a dict by block."""
+    """`labels` are the sample columns that the analysis names.
+
+    A dict of matrices is joined as blocks, and then an option may be a dict by block.
+    """
     if isinstance(expression, Mapping):
         blocks = [
-            import_dataset(run, matrix, samples, _of_block(options, name, expression), folder)
-            for name, matrix in expression.items()
+            import_dataset(run, each, samples, _of_block(options, name, expression), folder, labels)
+            for name, each in expression.items()
         ]
         join = {"join": [block["id"] for block in blocks], "block_names": list(expression)}
         return run("datasets", join)
@@ -79,7 +88,17 @@ def import_dataset(
     }
     for probes in as_files(options.pop("probes", None), "probes", folder):
         files["probes"] = probes
-    return run("datasets", as_json(options) | files)
+    options = as_json(options)
+    if held := _labels_held(expression, labels, alone=samples is None):
+        options["label_columns"] = [*options.get("label_columns", []), *held]
+    return run("datasets", options | files)
+
+
+def _labels_held(expression: Data, labels: Sequence[str], alone: bool) -> list[str]:
+    """Those that lie among the features, where an outcome would predict itself."""
+    if isinstance(expression, pd.DataFrame):
+        return [name for name in labels if any(name in axis for axis in expression.axes)]
+    return list(labels) if alone and not is_anndata(expression) else []
 
 
 def _of_block(options: Document, block: str, blocks: Collection[str]) -> Document:

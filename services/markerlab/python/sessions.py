@@ -11,7 +11,13 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from markerlab.client import Document
-from markerlab.client.studies import BUNDLE_FILE, ENVELOPE_FILE, method_fields, on_dataset
+from markerlab.client.studies import (
+    BUNDLE_FILE,
+    ENVELOPE_FILE,
+    label_columns,
+    method_fields,
+    on_dataset,
+)
 from markerlab.errors import Refused
 from markerlab.python.calls import Caller
 from markerlab.python.files import Data
@@ -82,7 +88,7 @@ class Session:
             options["method"] = method_fields(stated, name, preset)
             request, of_dataset = requests.split_keywords(options, StudyRequest)
             dataset = requests.import_dataset(
-                call.run, expression, samples, of_dataset, call.folder
+                call.run, expression, samples, of_dataset, call.folder, label_columns(request)
             )
             requests.import_references(call.run, references or {}, call.folder)
             job = call.run("studies", on_dataset(request, dataset))

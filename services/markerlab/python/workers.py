@@ -7,7 +7,7 @@ from importlib import import_module
 from multiprocessing import current_process
 from typing import Protocol, TypeVar
 
-from joblib.externals.loky import ProcessPoolExecutor, cpu_count  # type: ignore[import-untyped]
+from loky import ProcessPoolExecutor, cpu_count
 
 from markerlab.runtime.jobs.fork_server import ENVIRONMENT
 
