@@ -8,6 +8,8 @@ x-environment: &environment
   MARKERLAB_LEASE_SECONDS:
   MARKERLAB_TASK_SECONDS:
   MARKERLAB_TASK_MEMORY_BYTES:
+  MARKERLAB_JOB_CPU_SECONDS:
+  MARKERLAB_MAX_JOB_CPU_SECONDS:
   MARKERLAB_CACHE_BYTES:
   MARKERLAB_MAX_UNFINISHED_JOBS:
   MARKERLAB_MAX_UPLOAD_BYTES:
@@ -23,6 +25,9 @@ x-environment: &environment
   AWS_SESSION_TOKEN:
   AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
+  AWS_CA_BUNDLE:
+  AWS_REQUEST_CHECKSUM_CALCULATION:
+  AWS_RESPONSE_CHECKSUM_VALIDATION:
 
 x-markerlab: &markerlab
   build: .
@@ -33,6 +38,7 @@ x-markerlab: &markerlab
     - data:/data
     - kernels:/cache
     - &authorities ${SSL_CERT_FILE:-/dev/null}:${SSL_CERT_FILE:-/run/unused}:ro
+    - &s3-authorities ${AWS_CA_BUNDLE:-/dev/null}:${AWS_CA_BUNDLE:-/run/unused-s3}:ro
   depends_on:
     migrate: { condition: service_completed_successfully }
     redis: { condition: service_healthy }
@@ -40,7 +46,12 @@ x-markerlab: &markerlab
 x-service: &service
   <<: *markerlab
   healthcheck:
-    test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+    # Docker hands a site's proxy to every container, and this address is not behind it.
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')
     interval: 10s
     start_period: 60s
 
@@ -68,7 +79,7 @@ services:
   migrate:
     build: .
     command: [migrate]
-    volumes: ["data:/data", *authorities]
+    volumes: ["data:/data", *authorities, *s3-authorities]
     environment:
       <<: *environment
       MARKERLAB_API_KEY: ${MARKERLAB_API_KEY:?set MARKERLAB_API_KEY to the first admin key}
@@ -105,12 +116,8 @@ services:
     restart: unless-stopped
     ports: ["${MARKERLAB_LISTEN:-127.0.0.1:8000}:8080"]
     volumes: ["./nginx.conf:/etc/nginx/nginx.conf:ro"]
-    depends_on:
-      ingestion: { condition: service_healthy }
-      selection: { condition: service_healthy }
-      evaluation: { condition: service_healthy }
-      enrichment: { condition: service_healthy }
-      studies: { condition: service_healthy }
+    # Not for their health: with a full disk they are unhealthy, and must still be reached to delete.
+    depends_on: [ingestion, selection, evaluation, enrichment, studies]
 
 volumes:
   data:

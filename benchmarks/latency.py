@@ -12,6 +12,7 @@ from tests.support.cohorts import (
     SURVIVAL,
     selection_of,
     simulated_frames,
+    tsv,
     upload_frames,
 )
 from tests.support.processes import MARKERLAB, environment, eventually
@@ -36,6 +37,20 @@ def trivial_jobs(mode, api):
         )
     )
     print(f"{mode}: from cancelling a job on every slot to the next one's result, {seconds:.1f} s")
+
+
+def overtaking(server):
+    """A small import, while every slot is on a task of minutes."""
+    api, small = server.admin, tsv(simulated_frames()[0])
+    dataset = upload_frames(api, *simulated_frames(3000, 300))
+    long = selection_of(dataset, method={"name": "pso", "preset": "paper"})
+    jobs = [api.submit("selections", long) for _ in range(2)]
+    eventually(lambda: all(api.refreshed(job)["progress"]["done"] for job in jobs))
+    times = [timed(api.dataset, small)[0] for _ in range(10)]
+    assert all(api.refreshed(job)["progress"]["done"] == 1 for job in jobs), "a slot came free"
+    print(f"a small import while every slot is held: {spread(times, 1)} s")
+    for job in jobs:
+        api.post(f"/v1/jobs/{job['id']}/cancel")
 
 
 def studies(server):
@@ -102,7 +117,7 @@ def trivial(server):
 
 
 def main():
-    parts = {each.__name__: each for each in (trivial, studies, presets)}
+    parts = {each.__name__: each for each in (trivial, overtaking, studies, presets)}
     with warm_server(cores=2) as server:
         for name in sys.argv[1:] or parts:
             parts[name](server)

@@ -1,13 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
+from redis import RedisError
 from sqlalchemy import false, func, insert, select, update
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from markerlab.contracts.problems import Refusal
 from markerlab.runtime.jobs import leases
 from markerlab.runtime.jobs.deletion import delete_resource
-from markerlab.runtime.jobs.lifecycle import cancel
+from markerlab.runtime.jobs.lifecycle import MOST_UNFINISHED_CHILDREN, cancel
 from markerlab.runtime.schema import jobs, needs, tasks
 from tests.support.engine import (
     SERVICES,
@@ -228,7 +231,7 @@ def test_a_small_job_overtakes_a_large_one_on_a_single_slot(backend):
 
 def test_slots_go_to_the_least_busy_workspace_then_the_least_busy_job_then_the_oldest(backend):
     busy, quiet = new_workspace(backend), new_workspace(backend)
-    large, small = start(backend, ["a"] * 9, workspace=busy), start(backend, ["a"], workspace=busy)
+    large, small = start(backend, ["a"] * 3, workspace=busy), start(backend, ["a"], workspace=busy)
     other = start(backend, ["a"], workspace=quiet)
     assert leases.claim(backend, ["another service"]) is None
     assert [leases.claim(backend, SERVICES).job_id for _ in range(4)] == [
@@ -237,3 +240,53 @@ def test_slots_go_to_the_least_busy_workspace_then_the_least_busy_job_then_the_o
         small,
         large,
     ]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_a_request_can_raise_the_limit_on_its_forecast_up_to_the_ceiling(backend):
+    limits = {"job_cpu_seconds": 10, "max_job_cpu_seconds": 20}
+    backend.settings = backend.settings.model_copy(update=limits)
+    for forecast, allowed in (10, None), (20, 20), (20, 99):
+        start(backend, ["a"] * forecast, max_cpu_seconds=allowed)
+    for forecast, allowed, cure in [
+        (11, None, "raise 'max_cpu_seconds', up to 20"),
+        (5, 4, "Its limit is 4"),
+        (21, 99, "at most 20 .MARKERLAB_MAX_JOB_CPU_SECONDS"),
+    ]:
+        with pytest.raises(Refusal, match=cure):
+            start(backend, ["a"] * forecast, max_cpu_seconds=allowed)
+    assert execute(backend, select(func.count()).select_from(jobs)) == (3,)
+
+
+def test_children_are_added_as_others_end_and_keep_their_order(backend):
+    n_children = MOST_UNFINISHED_CHILDREN + 10
+    children = [Toy(stages=[[str(number)]]) for number in range(n_children)]
+    job_id, unfinished = start(backend, [], children=children), []
+    while lease := leases.claim(backend, SERVICES):
+        unfinished.append(execute(backend, select(func.count()).select_from(tasks))[0])
+        leases.complete(backend, lease, {"words": [lease.arguments["text"]]}, 0)
+    assert unfinished[:11] == [MOST_UNFINISHED_CHILDREN] * 11
+    assert row(backend, job_id).result["words"] == [str(number) for number in range(n_children)]
+
+
+def test_small_jobs_run_while_every_slot_is_held(backend, tmp_path):
+    def hang(name, forecast):
+        start(backend, [f"hang {tmp_path / name}"] * forecast)
+        hanging_process(tmp_path / name)
+
+    with working(backend, SERVICES, 1):
+        hang("large", 100)
+        waiting = start(backend, ["a"] * 31)
+        assert ended(backend, start(backend, ["a"] * 20)).status == "succeeded"
+        hang("small", 20)
+        assert ended(backend, start(backend, ["a"], ["b"])).status == "succeeded"
+        assert row(backend, waiting).status == "queued"
+
+
+def test_work_goes_on_without_the_broker_which_is_not_asked_each_time(backend, monkeypatch):
+    enqueue = Mock(side_effect=RedisError)
+    monkeypatch.setattr(backend.queue.broker, "enqueue", enqueue)
+    monkeypatch.setattr("markerlab.runtime.jobs.queue._PAUSE_AFTER_FAILURE_SECONDS", 600)
+    with working(backend, SERVICES, 1):
+        assert ended(backend, start(backend, ["a"], ["b"])).status == "succeeded"
+    assert enqueue.call_count == 1

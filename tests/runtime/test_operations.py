@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 from unittest.mock import Mock
 
 import numpy as np
@@ -16,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from markerlab.runtime.array_cache import ArrayCache
+from markerlab.runtime.database import Database
 from markerlab.runtime.settings import Settings
 from tests.support.api import Api, expect, problem
 from tests.support.cohorts import selection_of, simulated_frames, tsv, upload_frames
@@ -93,20 +95,23 @@ def test_an_error_of_the_server_has_its_status_and_a_request_id(tmp_path, monkey
 def test_compose_passes_on_every_setting_of_a_server():
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     own = set(Settings.model_fields) - {"url", "api_key", "geo_url", "data_dir"}
-    wanted = {f"MARKERLAB_{name.upper()}" for name in own} | {"SSL_CERT_FILE"}
+    wanted = {f"MARKERLAB_{name.upper()}" for name in own}
+    wanted |= {"SSL_CERT_FILE", "AWS_CA_BUNDLE", "AWS_REQUEST_CHECKSUM_CALCULATION"}
     for name in "worker", *services["nginx"]["depends_on"]:
         assert wanted <= set(services[name]["environment"])
 
 
 def test_a_backup_follows_a_link_to_the_storage(tmp_path):
     settings = Settings(data_dir=tmp_path / "data")
-    for path in settings.database_file, tmp_path / "elsewhere/owner":
-        path.parent.mkdir()
-        path.touch()
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/notes").touch()
+    settings.data_dir.mkdir()
+    with closing(Database(settings.resolved_database_url())) as database:
+        database.migrate()
     (settings.data_dir / "storage").symlink_to(tmp_path / "elsewhere")
     command = [*MARKERLAB, "backup", tmp_path / "copy", "--data-dir", settings.data_dir]
     subprocess.run(command, env=environment(), check=True)
-    assert (tmp_path / "copy/storage/owner").is_file()
+    assert (tmp_path / "copy/storage/notes").is_file()
 
 
 def test_queued_work_is_limited_by_workspace_and_shows_in_the_metrics(tmp_path):

@@ -45,8 +45,7 @@ def test_a_job_outlives_its_processes_and_gives_the_undisturbed_result(mode, tmp
                 return job["progress"]["done"] >= goal
 
             eventually(is_midway)
-            [child] = worker.task_processes()
-            return child
+            return worker.task_processes()[0]
 
         task_process_in_mid_job().kill()
         orphan = task_process_in_mid_job()

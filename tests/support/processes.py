@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -43,6 +43,29 @@ def environment(**settings):
 def peak_bytes(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def _signal_family(process, number):
+    parent = psutil.Process(process.popen.pid)
+    parent.send_signal(number)
+    for child in parent.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            child.send_signal(number)
+
+
+def resume(process):
+    if process.popen.poll() is None:
+        _signal_family(process, signal.SIGCONT)
+
+
+@contextmanager
+def frozen(process):
+    """With its children, as when its host hangs."""
+    _signal_family(process, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        resume(process)
 
 
 class Process:

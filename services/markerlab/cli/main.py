@@ -105,8 +105,17 @@ def backup(
     folder: Annotated[Path, typer.Argument(file_okay=False, help="A new or empty folder.")],
     data_dir: DataDir = None,
 ) -> None:
-    """Copy the embedded data folder. To restore it, serve the copy with --data-dir."""
+    """Copy the embedded data folder, and verify the copy. Serve it with --data-dir."""
     from markerlab.cli.backup import back_up
 
     with command(data_dir) as settings:
         back_up(settings, folder)
+
+
+@app.command()
+def verify(data_dir: DataDir = None) -> None:
+    """Check every stored file against its digest, and name those that are damaged or missing."""
+    from markerlab.cli import backup
+
+    with command(data_dir) as settings:
+        backup.verify(settings)

@@ -25,6 +25,7 @@ from markerlab.runtime.keys import Caller, add_first_key, add_key, new_secret
 from markerlab.runtime.logs import log_as_json
 from markerlab.runtime.schema import workspaces
 from markerlab.runtime.settings import Settings
+from markerlab.runtime.verification import add_missing_digests
 
 logger = logging.getLogger("markerlab")
 
@@ -47,7 +48,9 @@ def open_backend(
                 raise CommandError(detail) from None
             if settings.embedded or migrating:
                 _install(backend)
-                ownership.initialise(backend)
+                if not ownership.is_initialised(backend):  # a new job store, or release 0.1's
+                    add_missing_digests(backend.database, backend.storage)
+                    ownership.initialise(backend)
             elif not migrated:
                 raise CommandError("The database is not up to date. Run 'markerlab migrate' first.")
         if claiming:

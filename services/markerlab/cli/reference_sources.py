@@ -12,6 +12,8 @@ class Published:
     is_open: bool = True
     # For an address that ends in a slash: what the file is called in that folder's listing.
     listed_as: str | None = None
+    # For a server that offers none of Python's. Its certificate is verified all the same.
+    extra_cipher: str | None = None
 
 
 def _msigdb(collection: str) -> Published:
@@ -23,9 +25,11 @@ def _msigdb(collection: str) -> Published:
     return Published("gene_sets", "MSigDB 2025.1", url, terms)
 
 
-def _restricted(type: str, release: str, url: str, maker: str) -> Published:
+def _restricted(
+    type: str, release: str, url: str, maker: str, extra_cipher: str | None = None
+) -> Published:
     terms = f"Not under an open licence. For any use but academic research, ask {maker}"
-    return Published(type, release, url, terms, is_open=False)
+    return Published(type, release, url, terms, is_open=False, extra_cipher=extra_cipher)
 
 
 _MIRBASE = "Public domain: https://www.mirbase.org/"
@@ -75,6 +79,7 @@ SOURCES = {
         "10.0",
         "https://awi.cuhk.edu.cn/miRTarBase/downloads/files/10.0/hsa_MTI.csv",
         "its makers: https://awi.cuhk.edu.cn/miRTarBase/",
+        extra_cipher="AES128-GCM-SHA256",
     ),
     "tarbase": _restricted(
         "targets",

@@ -124,7 +124,8 @@ def _fetch(
     with TemporaryDirectory() as folder:
         if not isinstance(origin, Path):
             typer.echo(f"{name}: downloading {origin or source.url}")
-            origin = download(origin or source.url, Path(folder), most_bytes, source.listed_as)
+            url = origin or source.url
+            origin = download(url, Path(folder), most_bytes, source.listed_as, source.extra_cipher)
         _import(client, [origin], {"type": source.type, "name": name, "release": release})
 
 

@@ -1,17 +1,14 @@
 """Uploads."""
 
-import hashlib
-import shutil
 from contextlib import ExitStack
-from io import BufferedReader
-from typing import cast
 
-from fastapi import APIRouter, Response, UploadFile
+from fastapi import APIRouter, Depends, Request, Response, UploadFile
 from sqlalchemy import insert, select
 
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.ingestion.schemas import StoredFile
-from markerlab.runtime import removals
+from markerlab.runtime import ownership, removals
+from markerlab.runtime.digests import Digest, sha256_of
 from markerlab.runtime.http.access import UPLOAD_PATH, PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.collection import Cascade
 from markerlab.runtime.http.creation import Created, TheCreation
@@ -28,13 +25,29 @@ router = APIRouter(prefix=UPLOAD_PATH, tags=["files"])
 _STORING_SECONDS = 24 * 3600
 
 
-@router.post("", status_code=201, response_model=StoredFile, responses=problem_responses(400, 413))
+async def _require_one_file(request: Request) -> None:
+    """FastAPI would take the last, and drop the others."""
+    parts = [part for _, part in (await request.form()).multi_items()]
+    names = [part.filename for part in parts if not isinstance(part, str)]
+    if len(names) > 1:
+        detail = f"The request has {len(names)} files: {listed(names)}. Upload one at a time."
+        raise Refusal("several_files", detail)
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=StoredFile,
+    responses=problem_responses(400, 413),
+    dependencies=[Depends(_require_one_file)],
+)
 def upload_file(file: UploadFile, backend: TheBackend, creation: TheCreation) -> Response:
     """Store a file, for a dataset to read."""
     name = "".join(filter(str.isprintable, file.filename or ""))[:255]
     if not file.size:
         raise Refusal("empty_file", f"{listed([name])}: The file is empty.")
-    sha256 = hashlib.file_digest(cast(BufferedReader, file.file), "sha256").hexdigest()
+    ownership.require_storage(backend.storage)
+    sha256 = sha256_of(file.file)
 
     def store(created: Created) -> None:
         file_id = new_id()
@@ -46,9 +59,7 @@ def upload_file(file: UploadFile, backend: TheBackend, creation: TheCreation) ->
             removals.schedule(backend, connection, [key], _STORING_SECONDS)
         with ExitStack() as on_failure:
             on_failure.callback(backend.storage.discard, key)
-            file.file.seek(0)
-            with backend.storage.create(key) as stored:
-                shutil.copyfileobj(file.file, stored, 2**20)
+            backend.storage.put(file.file, Digest(key, sha256, name))
             with backend.database.write() as connection:
                 record = connection.execute(new_file.returning(files)).one()
                 removals.unschedule(connection, key)

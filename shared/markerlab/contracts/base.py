@@ -76,6 +76,11 @@ class Strict(BaseModel):
 class JobRequest(Strict):
     external_id: Name | None = Field(None, description="Your own id for this work.")
     labels: dict[Name, Text] = Field({}, max_length=50, description="Your own tags.")
+    max_cpu_seconds: float | None = Field(
+        None,
+        gt=0,
+        description="Refuse the job if its forecast is higher. Default: the server's usual limit.",
+    )
 
 
 class Notice(BaseModel):

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from markerlab.runtime.digests import DamagedFile, Digest
+
 
 class ArrayCache(BaseModel, frozen=True):
     """A stored key never changes, so a copy cannot go stale. Processes on one host share it."""
@@ -19,14 +21,22 @@ class ArrayCache(BaseModel, frozen=True):
     folder: Path
     most_bytes: int
 
-    def load(self, key: str, download: Callable[[str], object]) -> NDArray[Any]:
+    def load(
+        self, key: str, download: Callable[[str], object], digest: Digest | None = None
+    ) -> NDArray[Any]:
         path = self.folder / quote(key, safe="")
-        with suppress(FileNotFoundError):
+        try:
             os.utime(path)
+            if digest:
+                digest.check_once(path, path.stat().st_ino)
             return np.asarray(np.load(path, mmap_mode="r"))
+        except (FileNotFoundError, DamagedFile):
+            path.unlink(missing_ok=True)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with NamedTemporaryFile(dir=self.folder, prefix=".") as partial:
             download(partial.name)
+            if digest:
+                digest.check(partial.file)
             # A map outlives its file's name, so no eviction can take it away.
             array = np.asarray(np.load(partial.name, mmap_mode="r"))
             with suppress(FileExistsError):

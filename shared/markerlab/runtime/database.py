@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import BigInteger, Connection, create_engine, literal_column, make_url
 
-from markerlab.runtime import sqlite
+from markerlab.runtime import disk, sqlite
 
 _POSTGRESQL_NOW_MS = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)"
 # Restoring a dump makes new tables, with new ids, even in the same database.
@@ -35,8 +35,9 @@ class Database:
             hide_parameters=True,  # they can hold sample ids, and errors are logged
         )
         self._writer = self._engine.execution_options(**{sqlite.WRITES: True})
-        if is_sqlite:
-            sqlite.configure(self._engine)
+        self.reserve = self.file and disk.Reserve(self.file.with_suffix(".reserve"))
+        if self.reserve:
+            sqlite.configure(self._engine, self.reserve)
         # Leases run on the database's clock, since those of the workers' hosts may disagree.
         self.now_ms = literal_column(sqlite.NOW_MS if is_sqlite else _POSTGRESQL_NOW_MS, BigInteger)
 

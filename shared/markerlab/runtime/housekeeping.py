@@ -43,6 +43,8 @@ def housekeeping(backend: Backend, tends_storage: bool) -> Iterator[None]:
         if tends_storage:
             removals.remove_due(backend)
             ownership.renew(backend)
+            if backend.database.reserve:
+                backend.database.reserve.fill()
 
     with (
         repeating(backend.storage.forget_deleted, _CACHE_SECONDS),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import insert, select, update
 
+from markerlab.contracts.problems import Refusal
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.schema import ownership
 from markerlab.runtime.storage import Storage
@@ -55,6 +56,13 @@ def initialise(backend: Backend) -> None:
     storage.discard(_RELEASE_MARK)
     with backend.database.write() as connection:
         connection.execute(insert(ownership).values(generation=0))
+
+
+def require_storage(storage: Storage) -> None:
+    """A lost mount leaves an empty folder, which would take files all the same."""
+    if not _marks(storage):
+        detail = "The storage is not there. See that it is mounted, and MARKERLAB_STORAGE_URL."
+        raise Refusal("unavailable", detail, 503)
 
 
 def is_owner(backend: Backend) -> bool:

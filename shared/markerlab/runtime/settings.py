@@ -8,6 +8,7 @@ from pydantic import AfterValidator, AnyHttpUrl, Field, SecretStr, field_validat
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB, GIB = 2**20, 2**30
+DAY = 24 * 3600
 
 
 def _host(text: str) -> str:
@@ -52,6 +53,10 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(10, ge=2)
     task_seconds: float = Field(6 * 3600, gt=0)
     task_memory_bytes: int = Field(16 * GIB, gt=0)
+
+    # Of one job, as forecast. Its request may ask for more than the first, up to the second.
+    job_cpu_seconds: float = Field(30 * DAY, gt=0)
+    max_job_cpu_seconds: float = Field(365 * DAY, gt=0)
 
     cache_bytes: int = Field(32 * GIB, gt=0)
 

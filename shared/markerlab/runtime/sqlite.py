@@ -1,10 +1,13 @@
 """All that SQLite needs in order to behave like PostgreSQL here."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, DateTime, Dialect, Engine, TypeDecorator, event
+from sqlalchemy.engine import ExceptionContext
+
+from markerlab.runtime import disk
 
 NOW_MS = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
 # The execution option that marks a connection as a writer.
@@ -27,7 +30,7 @@ class UTCDateTime(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
-def configure(engine: Engine) -> None:
+def configure(engine: Engine, reserve: disk.Reserve) -> None:
     @event.listens_for(engine, "connect")
     def connect(connection: sqlite3.Connection, record: object) -> None:
         connection.isolation_level = None  # we issue BEGIN ourselves
@@ -40,8 +43,14 @@ def configure(engine: Engine) -> None:
         writes = connection.get_execution_options().get(WRITES)
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
+    @event.listens_for(engine, "handle_error")
+    def make_room(context: ExceptionContext) -> None:
+        if disk.is_full(context.original_exception):
+            reserve.release_half()
+
 
 def erase_log(engine: Engine) -> None:
     """The write-ahead log still holds deleted rows, until it is emptied."""
-    with closing(engine.raw_connection()) as connection:
+    # On a full disk this can fail, and is made up for at the next deletion.
+    with closing(engine.raw_connection()) as connection, suppress(sqlite3.OperationalError):
         connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -10,14 +10,12 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry
-from pydantic import BaseModel
-from sqlalchemy import select
 
 from markerlab.contracts.examples import EXAMPLES
 from markerlab.contracts.problems import Problem
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.http import monitoring
-from markerlab.runtime.http.access import Gate, TheBackend, bearer, require_admin
+from markerlab.runtime.http import health, monitoring
+from markerlab.runtime.http.access import Gate, bearer, require_admin
 from markerlab.runtime.http.collection import collection_routes
 from markerlab.runtime.http.errors import install_error_handlers, problem_responses
 from markerlab.runtime.jobs.kinds import AnyKind
@@ -34,27 +32,6 @@ class Service:
     routers: Sequence[APIRouter] = ()
 
 
-class Health(BaseModel):
-    status: str
-
-
-health = APIRouter(tags=["health"])
-
-
-@health.get("/healthz")
-async def check_health() -> Health:
-    """The process is up."""
-    return Health(status="ok")
-
-
-@health.get("/readyz")
-def check_readiness(backend: TheBackend) -> Health:
-    """The job store answers too; otherwise a 503."""
-    with backend.database.read() as connection:
-        connection.execute(select(1))
-    return Health(status="ok")
-
-
 def _routed_app(services: Sequence[Service]) -> FastAPI:
     # Users paste their key into /docs, so none of its scripts may come from another host.
     app = FastAPIOffline(
@@ -65,7 +42,7 @@ def _routed_app(services: Sequence[Service]) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.include_router(health)
+    app.include_router(health.router)
     for service in services:
         for router in *service.routers, *map(collection_routes, service.kinds):
             app.include_router(

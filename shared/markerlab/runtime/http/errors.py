@@ -1,6 +1,5 @@
 """Every error leaves as a problem document."""
 
-import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -15,6 +14,7 @@ from starlette.middleware.errors import ServerErrorMiddleware
 
 from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal, problem_of
 from markerlab.errors import UnusableData
+from markerlab.runtime import disk
 
 MEDIA_TYPE = "application/problem+json"
 _MEANINGS = {
@@ -62,16 +62,19 @@ def install_error_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def http_error(request: Request, error: HTTPException) -> JSONResponse:
+        if disk.is_full(error):  # while an upload was being received
+            return problem_response(STORAGE_FULL)
         code = "too_large" if error.status_code == 413 else HTTPStatus(error.status_code).name
         problem = Problem.of(error.status_code, code.lower(), error.detail)
         return problem_response(problem, error.headers)
 
     async def unexpected(request: Request, error: Exception) -> JSONResponse:
+        if disk.is_full(error):
+            return problem_response(STORAGE_FULL)
         if isinstance(error, OperationalError | PoolTimeout):
             detail = "The job store is busy or unreachable. Try again shortly."
             return problem_response(Problem.of(503, "unavailable", detail), {"Retry-After": "5"})
-        full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-        return problem_response(STORAGE_FULL if full else INTERNAL_ERROR)
+        return problem_response(INTERNAL_ERROR)
 
     # As a handler of Exception it would answer past all middleware, and so without a request id.
     app.add_middleware(ServerErrorMiddleware, handler=unexpected)

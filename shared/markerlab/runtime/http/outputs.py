@@ -37,8 +37,10 @@ def documented_download(media_type: str) -> dict[str, Any]:
 def stored_download(
     storage: Storage, key: str, media_type: str, name: str | None = None
 ) -> Response:
+    file = storage.open(key)  # now, while damage can still be answered as an error
+
     def pieces() -> Iterator[bytes]:
-        with storage.open(key) as file:
+        with file:
             yield from iter(partial(file.read, 2**20), b"")
 
     headers = {"Content-Disposition": f'attachment; filename="{name}"'} if name else {}

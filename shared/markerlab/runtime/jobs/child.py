@@ -1,6 +1,5 @@
 """The process that runs tasks. It has one computing thread and no database connection."""
 
-import errno
 import logging
 import os
 import resource
@@ -10,12 +9,13 @@ from contextlib import suppress
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from pkgutil import resolve_name
-from typing import get_type_hints
+from typing import Self, get_type_hints
 
 from pydantic import BaseModel, JsonValue
 
 from markerlab.contracts.problems import INTERNAL_ERROR, STORAGE_FULL, Problem, Refusal, problem_of
 from markerlab.errors import UnusableData
+from markerlab.runtime import disk
 from markerlab.runtime.jobs.context import TaskContext
 from markerlab.runtime.jobs.leases import Lease
 from markerlab.runtime.logs import about, log_as_json
@@ -32,6 +32,10 @@ class Reply(BaseModel):
     crash: str | None = None  # worth another try
     cpu_seconds: float = 0.0
 
+    @classmethod
+    def of_failed_start(cls, error: Exception) -> Self:
+        return cls(crash=f"its process could not start ({type(error).__name__}: {error})")
+
 
 def call_task(name: str, arguments: JsonValue, context: TaskContext) -> BaseModel:
     function = resolve_name(name)
@@ -44,7 +48,8 @@ def _perform(lease: Lease, storage: Storage, memory_bytes: int) -> Reply:
     started = time.process_time()
     try:
         context = TaskContext(storage, lease.results, lease.scratch)
-        output = call_task(lease.function, lease.arguments, context)
+        with storage.watching():
+            output = call_task(lease.function, lease.arguments, context)
         seconds = time.process_time() - started
         return Reply(output=output.model_dump(mode="json"), cpu_seconds=seconds)
     except (Refusal, UnusableData) as refusal:
@@ -59,7 +64,7 @@ def _perform(lease: Lease, storage: Storage, memory_bytes: int) -> Reply:
         logger.exception(
             "%s could not use the storage", lease.function, extra=about(job_id=lease.root_id)
         )
-        if error.errno == errno.ENOSPC:
+        if disk.is_full(error):
             return Reply(problem=STORAGE_FULL)
         return Reply(crash=f"the storage failed ({error.strerror or type(error).__name__})")
     except Exception:
@@ -73,16 +78,26 @@ def _exit_with_parent() -> None:
         os._exit(0)
 
 
-def main(connection: "Connection[Lease, Lease]", storage: Storage, memory_bytes: int) -> None:
+def _set_up(memory_bytes: int) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.nice(_NICENESS)
     os.umask(0o077)
     log_as_json()
     # Not RLIMIT_AS, which would count memory-mapped datasets too.
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-    if ceiling == resource.RLIM_INFINITY or memory_bytes < ceiling:
+    # This is refused above the ceiling, and by macOS, which counts all of the address space.
+    with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, ceiling))
+
+
+def main(connection: "Connection[Lease, Lease]", storage: Storage, memory_bytes: int) -> None:
+    failure = None
+    try:
+        _set_up(memory_bytes)
+    except Exception as error:
+        failure = Reply.of_failed_start(error)
     with suppress(EOFError, ConnectionError):  # the slot has gone
         while True:
-            reply = _perform(connection.recv(), storage, memory_bytes)
+            lease = connection.recv()
+            reply = failure or _perform(lease, storage, memory_bytes)
             connection.send_bytes(reply.model_dump_json().encode())

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, null, select
+from sqlalchemy.exc import OperationalError
 
 from markerlab.contracts.problems import Refusal
-from markerlab.runtime import audit, removals
+from markerlab.runtime import audit, disk, removals
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs.lifecycle import UNFINISHED
 from markerlab.runtime.schema import Record, files, idempotency_keys, jobs, needs
@@ -14,6 +15,17 @@ from markerlab.runtime.storage import job_folder, upload_key
 
 def delete_resource(backend: Backend, table: Table, resource_id: str, cascade: bool) -> None:
     """`table` is `files` or `jobs`. Running tasks stop when they next renew their lease."""
+    try:
+        _delete(backend, table, resource_id, cascade)
+    except OperationalError as error:
+        if not (disk.is_full(error) and backend.database.reserve):
+            raise
+        backend.database.reserve.release_all()
+        _delete(backend, table, resource_id, cascade)
+    backend.database.erase_deleted()
+
+
+def _delete(backend: Backend, table: Table, resource_id: str, cascade: bool) -> None:
     with backend.database.write() as connection:
         deleted = _lock(connection, table, resource_id, cascade)
         if not deleted:  # another call came first
@@ -32,7 +44,6 @@ def delete_resource(backend: Backend, table: Table, resource_id: str, cascade: b
         keys = [*map(job_folder, job_ids), *map(upload_key, file_ids)]
         removals.schedule(backend, connection, keys)
     removals.remove_now(backend, keys)
-    backend.database.erase_deleted()
 
 
 def forget(connection: Connection, resources: Sequence[tuple[str, str]]) -> None:

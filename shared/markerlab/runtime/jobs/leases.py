@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from pydantic import JsonValue
-from sqlalchemy import ColumnElement, ScalarSelect, Update, and_, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    ScalarSelect,
+    Select,
+    Update,
+    and_,
+    func,
+    select,
+    update,
+)
 
 from markerlab.contracts.problems import Problem
 from markerlab.runtime.backend import Backend
@@ -16,7 +26,8 @@ from markerlab.runtime.storage import job_folder, scratch_folder
 MAX_CRASHES = 3
 # A lost lease is seldom the task's fault, but one that brings down its whole host must end too.
 MAX_ATTEMPTS = 25
-SMALL_SECONDS = 30  # of CPU time, as forecast
+# Jobs forecast at no more CPU seconds than these go first, and each size has a spare slot.
+SMALL_SIZES = (3, 30)
 
 
 @dataclass(frozen=True)
@@ -50,14 +61,26 @@ def _lease_end(backend: Backend) -> ColumnElement[int]:
     return backend.database.now_ms + int(1000 * backend.settings.lease_seconds)
 
 
+def _claimable(
+    ready: FromClause, services: Collection[str], spare_for: float | None
+) -> Select[str]:
+    query = select(ready.c.id).join(jobs, jobs.c.id == ready.c.root_id)
+    query = query.where(ready.c.status == "ready", ready.c.service.in_(services))
+    if spare_for is None:
+        return query
+    # A spare slot is there to get a small job going, not to add a core to one that is.
+    going = select(tasks.c.root_id).where(tasks.c.status == "running").correlate(None)
+    return query.where(jobs.c.forecast_seconds <= spare_for, ready.c.root_id.not_in(going))
+
+
 @cache
-def _best_task(*services: str) -> ScalarSelect[str]:
+def _best_task(services: tuple[str, ...], spare_for: float | None) -> ScalarSelect[str]:
     """Of the least busy workspace, then of its least busy job, then of a small job, then oldest.
 
     Without the third rule, as many large jobs as slots would each keep a slot to their end.
     """
     ready = tasks.alias("ready")
-    best = select(ready.c.id).where(ready.c.status == "ready", ready.c.service.in_(services))
+    best = _claimable(ready, services, spare_for)
     for owner in "workspace_id", "root_id":
         load = (
             select(tasks.c[owner], func.count().label("running"))
@@ -67,16 +90,17 @@ def _best_task(*services: str) -> ScalarSelect[str]:
         )
         best = best.outerjoin(load, load.c[owner] == ready.c[owner])
         best = best.order_by(func.coalesce(load.c.running, 0))
-    best = best.join(jobs, jobs.c.id == ready.c.root_id).order_by(
-        jobs.c.forecast_seconds > SMALL_SECONDS, ready.c.root_id, ready.c.job_id, ready.c.position
-    )
+    best = best.order_by(*(jobs.c.forecast_seconds > size for size in SMALL_SIZES))
+    best = best.order_by(ready.c.root_id, ready.c.job_id, ready.c.position)
     return best.limit(1).with_for_update(skip_locked=True, of=ready).scalar_subquery()
 
 
-def claim(backend: Backend, services: Collection[str]) -> Lease | None:
+def claim(
+    backend: Backend, services: Collection[str], spare_for: float | None = None
+) -> Lease | None:
     take = (
         update(tasks)
-        .where(tasks.c.id == _best_task(*services))
+        .where(tasks.c.id == _best_task(tuple(services), spare_for))
         .values(status="running", attempt=tasks.c.attempt + 1, lease_ends_ms=_lease_end(backend))
         .returning(*tasks.c["id", "job_id", "root_id", "attempt", "function", "arguments"])
     )
@@ -143,7 +167,7 @@ def free_lapsed(backend: Backend) -> None:
                 tree.fail(job_id, Problem.of(500, "worker_lost", detail))
 
 
-def count_ready(backend: Backend, services: Collection[str]) -> int:
-    query = select(func.count()).where(tasks.c.status == "ready", tasks.c.service.in_(services))
+def count_ready(backend: Backend, services: Collection[str], spare_for: float | None = None) -> int:
+    ready = _claimable(tasks.alias("ready"), services, spare_for).subquery()
     with backend.database.read() as connection:
-        return connection.execute(query).scalar_one()
+        return connection.execute(select(func.count()).select_from(ready)).scalar_one()

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from markerlab.contracts.problems import INTERNAL_ERROR, Problem
 from markerlab.runtime import audit, removals
@@ -27,6 +27,8 @@ from markerlab.runtime.storage import job_folder, scratch_folder
 logger = logging.getLogger(__name__)
 
 UNFINISHED = ("queued", "running")
+# Of one stage. Each has children and tasks of its own, so the rest wait for some to end.
+MOST_UNFINISHED_CHILDREN = 32
 
 
 class JobTree:
@@ -69,7 +71,7 @@ class JobTree:
             ended = {"status": "failed", "stage": "failed", "finished_at": now()}
             self._update(job_id, **ended, error=error.model_dump())
             self._release(job_id)
-            self.count_done(job.parent_id)
+            self._count_child_done(job.parent_id)
 
     def count_done(self, job_id: str) -> None:
         """One task or child of the job's current stage has ended."""
@@ -78,10 +80,11 @@ class JobTree:
             self.advance_later(job_id)
 
     def advance_later(self, job_id: str) -> None:
-        self._to_advance.append(job_id)
+        if job_id not in self._to_advance:
+            self._to_advance.append(job_id)
 
     def advance_all(self) -> None:
-        """Take each job whose stage has ended to its next, which may end others' stages in turn."""
+        """Take each of those jobs as far as it can go, which may let others go on in turn."""
         while self._to_advance:
             if job := self._unfinished(self._to_advance.popleft()):
                 self._advance(job)
@@ -90,7 +93,7 @@ class JobTree:
         """Forget all that the root job has done."""
         self._release(self.root_id)
         self.connection.execute(delete(jobs).filter_by(parent_id=self.root_id))
-        self._update(self.root_id, stages_begun=0, done=0, **values)
+        self._update(self.root_id, stages_begun=0, waiting_for=0, done=0, **values)
         self.advance_later(self.root_id)
 
     def abandon(self, status: str, error: Problem | None = None) -> None:
@@ -113,29 +116,44 @@ class JobTree:
         query = select(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
         return self.connection.execute(query).first()
 
+    def _count_child_done(self, parent_id: str) -> None:
+        self.count_done(parent_id)
+        self.advance_later(parent_id)  # there is room for another child
+
     def _advance(self, job: Record) -> None:
-        outputs = self._outputs(job)
+        if job.waiting_for:
+            self._add_children(job)
+        elif isinstance(following := self._replay(job, job.stages_begun), Stage):
+            self._begin(job, following)
+        elif following is not None:
+            self._succeed(job, following)
+
+    def _replay(self, job: Record, n_stages: int) -> Stage | Finished[Any] | None:
+        """What comes after the job's first stages. None if its plan has failed it."""
+        outputs = self._outputs(job, n_stages)
         try:
             kind = self._kinds[job.kind]
-            following = replay(kind.plan(kind.spec_type.model_validate(job.spec)), outputs)
+            return replay(kind.plan(kind.spec_type.model_validate(job.spec)), outputs)
         except Exception:
             logger.exception("A plan failed", extra=about(job_id=self.root_id))
             self.fail(job.id, INTERNAL_ERROR)
-            return
-        if isinstance(following, Stage):
-            self._begin(job, following)
-        else:
-            self._succeed(job, following)
+            return None
 
-    def _outputs(self, job: Record) -> list[list[JsonValue]]:
-        of_tasks = select(tasks.c.stage, tasks.c.output).where(tasks.c.job_id == job.id)
-        of_children = select(*jobs.c["parent_stage", "step", *EndedStep.model_fields])
-        outputs: list[list[JsonValue]] = [[] for _ in range(job.stages_begun)]
-        for stage, output in self.connection.execute(of_tasks.order_by(tasks.c.position)):
+    def _outputs(self, job: Record, n_stages: int) -> list[list[JsonValue]]:
+        of_tasks = (
+            select(tasks.c.stage, tasks.c.output)
+            .where(tasks.c.job_id == job.id, tasks.c.stage < n_stages)
+            .order_by(tasks.c.position)
+        )
+        of_children = (
+            select(*jobs.c["parent_stage", "step", *EndedStep.model_fields])
+            .where(jobs.c.parent_id == job.id, jobs.c.parent_stage < n_stages)
+            .order_by(jobs.c.position)
+        )
+        outputs: list[list[JsonValue]] = [[] for _ in range(n_stages)]
+        for stage, output in self.connection.execute(of_tasks):
             outputs[stage].append(output)
-        for child in self.connection.execute(
-            of_children.filter_by(parent_id=job.id).order_by(jobs.c.position)
-        ):
+        for child in self.connection.execute(of_children):
             outputs[child.parent_stage].append(child._asdict() if child.step else child.result)
         return outputs
 
@@ -153,8 +171,7 @@ class JobTree:
         elif stage.function is not None:
             self._add_tasks(job, stage)
         else:
-            for position in range(len(stage.inputs)):
-                self._add_child(job, stage, position)
+            self._add_children(job, stage)
 
     def _add_tasks(self, job: Record, stage: Stage) -> None:
         service = self._kinds[job.kind].service
@@ -172,6 +189,19 @@ class JobTree:
         ]
         self.connection.execute(task, rows)
         self.new_tasks[service] += len(rows)
+
+    def _add_children(self, job: Record, stage: Stage | None = None) -> None:
+        """As many more of the current stage's as there is room for."""
+        counts = select(func.count(), func.count().filter(jobs.c.status.in_(UNFINISHED))).where(
+            jobs.c.parent_id == job.id, jobs.c.parent_stage == job.stages_begun - 1
+        )
+        n_added, n_unfinished = self.connection.execute(counts).one()
+        n_more = min(job.waiting_for, MOST_UNFINISHED_CHILDREN) - n_unfinished
+        if n_more > 0:
+            current = stage or self._replay(job, job.stages_begun - 1)
+            if isinstance(current, Stage) and current.function is None:
+                for position in range(n_added, n_added + n_more):
+                    self._add_child(job, current, position)
 
     def _add_child(self, job: Record, stage: Stage, position: int) -> None:
         row: dict[str, Any] = {"id": new_id(), "kind": stage.child_kind, "request": {}}
@@ -200,7 +230,7 @@ class JobTree:
             self.obsolete.append(scratch_folder(self.root_id))
         else:
             self.obsolete.append(scratch_folder(self.root_id, job.id))
-            self.count_done(job.parent_id)
+            self._count_child_done(job.parent_id)
 
     def _announce(self, root: Record) -> None:
         kind = self._kinds.get(root.kind)  # an older worker may not know it

@@ -26,6 +26,8 @@ class Slot:
     backend: Backend
     services: Collection[str]
     stopping: threading.Event
+    # A spare slot serves only jobs forecast at this many CPU seconds or fewer.
+    spare_for: float | None = None
     process: TaskProcess | None = None
 
     def drain(self) -> None:
@@ -33,24 +35,30 @@ class Slot:
         try:
             while not self.stopping.is_set():
                 # Before the claim: it may wait for the compiler, while another worker is free.
-                process = self._live_process()
-                if not (lease := leases.claim(self.backend, self.services)):
+                process = self._start_process()
+                if self.stopping.is_set():
                     return
-                self._record(lease, self._run(lease, process))
+                if not (lease := leases.claim(self.backend, self.services, self.spare_for)):
+                    return
+                reply = process if isinstance(process, Reply) else self._run(lease, process)
+                self._record(lease, reply)
         except Exception:
-            if not self.stopping.is_set():
-                logger.exception("A slot was interrupted; its lease will lapse")
+            logger.exception("A slot was interrupted; its lease will lapse")
 
     def kill_process(self) -> None:
         process, self.process = self.process, None
         if process:
             process.kill()
 
-    def _live_process(self) -> TaskProcess:
+    def _start_process(self) -> TaskProcess | Reply:
+        """A live process, or else the reply for a task that it should have run."""
         if self.process is None or not self.process.is_alive():
             self.kill_process()
             memory_bytes = self.backend.settings.task_memory_bytes
-            self.process = TaskProcess(self.backend.storage, memory_bytes)
+            try:
+                self.process = TaskProcess(self.backend.storage, memory_bytes)
+            except (OSError, EOFError) as error:
+                return Reply.of_failed_start(error)
         return self.process
 
     def _run(self, lease: Lease, process: TaskProcess) -> Reply | None:
@@ -70,7 +78,7 @@ class Slot:
                     return Reply(problem=Problem.of(504, "time_limit", detail))
             return reply
         finally:
-            if reply is None:  # or a late one would pass for that of the next task
+            if reply is None or reply.crash:  # a late reply would pass for that of the next task
                 self.kill_process()
 
     def _record(self, lease: Lease, reply: Reply | None) -> None:

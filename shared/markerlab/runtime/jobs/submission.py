@@ -16,6 +16,7 @@ from markerlab.runtime.jobs.kinds import AnyKind, Preview
 from markerlab.runtime.jobs.lifecycle import job_tree
 from markerlab.runtime.labels import index_labels
 from markerlab.runtime.schema import Record, jobs, needs, new_id, tasks
+from markerlab.runtime.settings import DAY, Settings
 
 # Those whose versions can change a result.
 _LIBRARIES = ("numba", "numpy", "pyarrow", "scikit-learn", "scipy")
@@ -35,7 +36,24 @@ def check(
     backend: Backend, workspace_id: str, kind: AnyKind, request: JobRequest
 ) -> tuple[BaseModel, Preview, list[Input]]:
     inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
-    return *kind.check(request, inputs), inputs.used
+    spec, preview = kind.check(request, inputs)
+    _refuse_too_long(preview.cpu_seconds, request.max_cpu_seconds, backend.settings)
+    return spec, preview, inputs.used
+
+
+def _refuse_too_long(forecast: float, allowed: float | None, settings: Settings) -> None:
+    ceiling = settings.max_job_cpu_seconds
+    limit = allowed or settings.job_cpu_seconds
+    if forecast > ceiling:
+        excess = f"This server allows at most {ceiling:,.0f} (MARKERLAB_MAX_JOB_CPU_SECONDS)"
+        cure = "Ask for less work."
+    elif forecast > limit:
+        excess = f"Its limit is {limit:,.0f}"
+        cure = f"Ask for less work, or raise 'max_cpu_seconds', up to {ceiling:,.0f}."
+    else:
+        return
+    size = f"This job is forecast at {forecast:,.0f} CPU seconds ({forecast / DAY:,.1f} days)"
+    raise Refusal("too_much_work", f"{size}. {excess}. {cure}")
 
 
 def _refuse_excess(backend: Backend, workspace_id: str) -> None:

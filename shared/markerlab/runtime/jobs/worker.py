@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from queue import Empty, LifoQueue
 
@@ -26,6 +26,8 @@ def running_worker(backend: Backend, services: Collection[str], n_slots: int) ->
     restart_outdated(backend)
     stopping = threading.Event()
     slots = [Slot(backend, services, stopping) for _ in range(n_slots)]
+    spares = [Slot(backend, services, stopping, spare_for=size) for size in leases.SMALL_SIZES]
+    spare_work: dict[float | None, Future[None]] = {}
     idle: LifoQueue[Slot] = LifoQueue()
     for slot in slots:
         idle.put(slot)
@@ -41,8 +43,19 @@ def running_worker(backend: Backend, services: Collection[str], n_slots: int) ->
 
     def sweep() -> None:
         leases.free_lapsed(backend)
-        for _ in range(min(leases.count_ready(backend, services), idle.qsize())):
+        n_ready, n_idle = leases.count_ready(backend, services), idle.qsize()
+        for _ in range(min(n_ready, n_idle)):
             threads.submit(work)
+        if n_ready and not n_idle:
+            call_a_spare()
+
+    def call_a_spare() -> None:
+        """A task can hold its slot for hours, which a small job should not have to wait for."""
+        for spare in spares:
+            is_busy = spare.spare_for in spare_work and not spare_work[spare.spare_for].done()
+            if not is_busy and leases.count_ready(backend, services, spare.spare_for):
+                spare_work[spare.spare_for] = threads.submit(spare.drain)
+                return
 
     broker = backend.queue.broker
     for service in services:
@@ -53,7 +66,7 @@ def running_worker(backend: Backend, services: Collection[str], n_slots: int) ->
     )
     consumer.queue_prefetch = n_slots
     consumer.start()
-    threads = ThreadPoolExecutor(n_slots)
+    threads = ThreadPoolExecutor(n_slots + len(spares))
     try:
         with repeating(sweep, _SWEEP_SECONDS):
             yield
@@ -63,5 +76,5 @@ def running_worker(backend: Backend, services: Collection[str], n_slots: int) ->
             fork_server.stop()
         consumer.stop(timeout=10_000)
         threads.shutdown()
-        for slot in slots:
+        for slot in slots + spares:
             slot.kill_process()
