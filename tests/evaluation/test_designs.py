@@ -30,14 +30,14 @@ def codes(job):
     return {warning["code"] for warning in job["warnings"]}
 
 
-def test_the_default_is_a_panel_of_ten_with_its_own_model(api, dataset):
+def test_the_default_is_a_panel_with_its_own_model(api, dataset):
     selection, evaluation = api.select_and_evaluate(
         {"dataset_id": dataset["id"], "outcome": CLASS, "seed": 1}
     )
     features = [feature["id"] for feature in selection["result"]["features"]]
-    assert (len(features), set(features[:4])) == (10, PLANTED)
-    assert api.table(selection, "sizes")["feature"][:10].tolist() == features
-    assert len(api.table(selection, "stand_ins")) == 50
+    assert set(features) == PLANTED
+    assert api.table(selection, "sizes")["feature"][:4].tolist() == features
+    assert len(api.table(selection, "stand_ins")) == 20
     [model] = evaluation["result"]["models"]
     assert model["name"] == "panel"
     assert model["train"]["auc"]["value"] > model["metrics"]["auc"]["value"] > 0.85

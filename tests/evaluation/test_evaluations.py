@@ -97,7 +97,8 @@ def test_replicates_of_noise_stay_together_and_show_no_signal(api):
         pd.concat([samples, samples.rename(index=twins)]),
     )
     _, evaluation = api.select_and_evaluate(selection_of(dataset), models=named("svm"))
-    assert (api.table(evaluation, "predictions").groupby("patient")["fold"].nunique() == 1).all()
+    folds = api.table(evaluation, "predictions").groupby(["repeat", "patient"])["fold"]
+    assert (folds.nunique() == 1).all()
     assert (evaluation["result"]["n_patients"], evaluation["result"]["verdict"]) == (
         60,
         "no evidence of signal",

@@ -36,7 +36,7 @@ def test_a_study_is_a_parent_of_ordinary_jobs_and_its_bundle_reproduces_it(api, 
     request = selection_of(dataset, method="panel", compare=[{"name": "filter", "max_features": 1}])
     study = api.run("studies", request | SHORT)
     result, done = study["result"], steps(study)
-    assert result["summary"][0] == "There is a strong signal."
+    assert result["summary"][0] == "There is a moderate signal."
     assert "No gene sets" in done["enrichment"]["reason"]
     assert [kind for kind in done if done[kind]["status"] == "succeeded"] == [
         "selection",

@@ -1,24 +1,21 @@
 """The evaluation kind: a child selection for each outer fold, then models on what each chose."""
 
-import numpy as np
-
-from markerlab.analyses.evaluations import batch_warning, check_evaluation
+from markerlab.analyses.evaluations import check_evaluation
 from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.base import seed_or_random
-from markerlab.contracts.cohorts import Shuffle
 from markerlab.contracts.evaluations import (
     EvaluationOptions,
     EvaluationRequest,
     EvaluationResult,
     EvaluationSpec,
-    PermutationTest,
     Subject,
 )
 from markerlab.contracts.selections import SelectionRequest, SelectionResult, SelectionSpec
 from markerlab.evaluation.scoring import FoldWork, score_fold
-from markerlab.evaluation.splitting import SHUFFLES, split, stream
+from markerlab.evaluation.splitting import split
 from markerlab.evaluation.subjects import find_signature
 from markerlab.evaluation.summary import FinishedFold, SummaryWork, summarise
+from markerlab.evaluation.verdicts import settle_checks
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.warm_up import compile_kernels
 from markerlab.runtime.jobs.context import Finished
@@ -29,25 +26,26 @@ from markerlab.runtime.jobs.plans import Plan, run_children, run_tasks
 
 def check(request: EvaluationRequest, inputs: Inputs) -> tuple[EvaluationSpec, CohortPreview]:
     spec, preview = specify(request, request, seed_or_random(request.seed), inputs)
-    filled = request.model_copy(update={"seed": spec.seed, **dict(spec.options)})
+    filled = request.model_copy(
+        update={"seed": spec.seed, "design": spec.signature.request.design, **dict(spec.options)}
+    )
     return spec, preview.model_copy(update={"request": filled.model_dump(mode="json")})
 
 
 def specify(
     subject: Subject, options: EvaluationOptions, seed: int, inputs: Inputs
 ) -> tuple[EvaluationSpec, CohortPreview]:
-    signature, cohort, hindsight = find_signature(subject, inputs)
-    n_features = len(signature.request.candidates.include or range(signature.dataset.n_features))
-    options, seconds = check_evaluation(options, signature.request, cohort, n_features)
-    preview = CohortPreview.of(
-        cohort, subject, seconds, hindsight, batch_warning(cohort, options.batch_column)
-    )
-    return EvaluationSpec(signature=signature, options=options, seed=seed), preview
+    signature, designed, hindsight = find_signature(subject, options.batch_column, inputs)
+    request, cohort = signature.request, designed.cohort
+    n_features = len(request.candidates.include or range(signature.dataset.n_features))
+    options, shuffles, seconds = check_evaluation(options, request, cohort, n_features)
+    spec = EvaluationSpec(signature=signature, options=options, seed=seed, shuffles=shuffles)
+    return spec, CohortPreview.with_design(designed, subject, seconds, hindsight)
 
 
 def plan(spec: EvaluationSpec, later: int = 0) -> Plan[Finished[EvaluationResult]]:
     signature, validation = spec.signature, spec.options.validation
-    n, later = validation.n_folds * validation.repeats, later + validation.permutations
+    n = validation.n_folds * validation.n_repeats
     request = signature.request
     nested = isinstance(request, SelectionRequest)
     [outer] = yield from run_tasks("drawing folds", split, [spec], later + n * (1 + nested) + 1)
@@ -59,7 +57,6 @@ def plan(spec: EvaluationSpec, later: int = 0) -> Plan[Finished[EvaluationResult
                 dataset=signature.dataset,
                 seed=fold.seed,
                 held_out=fold.held_out,
-                shuffle=spec.shuffle,
             )
             for fold in outer.folds
         ]
@@ -89,37 +86,8 @@ def plan(spec: EvaluationSpec, later: int = 0) -> Plan[Finished[EvaluationResult
     ]
     summary = SummaryWork(spec=spec, folds=folds)
     [finished] = yield from run_tasks("summarising", summarise, [summary], later)
-    if validation.permutations:
-        finished.result = yield from _permutation_test(spec, finished.result)
+    finished.result = yield from settle_checks(spec, finished.result, later)
     return finished
-
-
-def _permutation_test(spec: EvaluationSpec, result: EvaluationResult) -> Plan[EvaluationResult]:
-    validation = spec.options.validation
-    options = EvaluationOptions(
-        models=spec.options.models,
-        baselines=[],
-        validation=validation.model_copy(update={"permutations": 0}),
-    )
-    seeds = stream(spec, SHUFFLES).integers(2**31, size=validation.permutations).tolist()
-    shuffled = [
-        spec.model_copy(
-            update={
-                "options": options,
-                "shuffle": Shuffle(seed=seed, within=validation.fold_column),
-            }
-        )
-        for seed in seeds
-    ]
-    nulls = yield from run_children("shuffling outcomes", "evaluation", shuffled, EvaluationResult)
-    values = [each.metrics[each.primary_metric].value for each in (result, *nulls)]
-    scores = np.array(values, np.float64)
-    # An undefined score counts against the result.
-    p_value, defined = 1 - np.mean(scores < scores[0]), scores[1:][~np.isnan(scores[1:])]
-    test = PermutationTest(
-        permutations=len(nulls), p_value=p_value, null_mean=defined.mean() if len(defined) else None
-    )
-    return result.model_copy(update={"permutation_test": test})
 
 
 EVALUATION = Kind(

@@ -11,12 +11,14 @@ from markerlab.cohorts.cohort import Cohort, load_cohort
 from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.features import Prepared, prepare
 from markerlab.cohorts.samples import among
+from markerlab.contracts.cohorts import FixedPanel
 from markerlab.contracts.evaluations import EvaluationSpec, LinearModel, ModelChoice
 from markerlab.contracts.selections import MachineSettings
 from markerlab.errors import UnusableData
 from markerlab.evaluation.fitting import LEARNERS, fit_model
 from markerlab.evaluation.splitting import Fold
 from markerlab.methods.arrays import Flags, Integers, Singles
+from markerlab.methods.assessment.pooled import poolable_scores
 from markerlab.methods.filters import strengths, strongest
 from markerlab.methods.models.predictors import Fitted, constant, fit
 from markerlab.methods.predictions import Predictions
@@ -41,6 +43,7 @@ class FoldScores(BaseModel):
     key: str  # of Predictions whose arrays are contenders x held-out samples
     n_features: list[int]
     # Of the models, not the baselines.
+    poolable: list[list[list[float]]]  # heads x held-out samples
     train: list[dict[str, float | None]]
     validation: list[dict[str, float | None]]
 
@@ -65,7 +68,7 @@ def contender_names(spec: EvaluationSpec) -> tuple[list[str], list[str]]:
 
 def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     dataset, request = work.spec.signature.dataset, work.spec.signature.request
-    cohort = load_cohort(context.storage, dataset, request).shuffled(work.spec.shuffle)
+    cohort = load_cohort(context.storage, dataset, request)
     held_out = among(cohort.sample_ids, work.fold.held_out)
     prepared = prepare(
         context.storage, dataset, request, cohort, work.fold.seed, held_out, in_fold=True
@@ -77,13 +80,12 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
         raise UnusableData("A model gave no finite score. Look for extreme values in the data.")
     outcome, models = prepared.training.outcome, contenders[: len(work.spec.options.models)]
     whole = np.zeros(len(outcome), np.int64)
+    seen = [each.fitted.predictor.predict(each.training.values) for each in models]
     return FoldScores(
         key=context.save_state(Predictions.stack(predictions)),
         n_features=[each.fitted.predictor.count_used(each.training) for each in contenders],
-        train=[
-            outcome.point_values(each.fitted.predictor.predict(each.training.values), whole)
-            for each in models
-        ],
+        poolable=[poolable_scores(*each).tolist() for each in zip(predictions, seen, strict=False)],
+        train=[outcome.point_values(each, whole) for each in seen],
         validation=[
             outcome.point_values(each.fitted.validation, each.fitted.folds) for each in models
         ],
@@ -95,13 +97,13 @@ def _contenders(
 ) -> Iterator[_Contender]:
     options, training = work.spec.options, prepared.training
 
-    def on_features(model: ModelChoice, features: Integers) -> _Contender:
-        fitted = fit_model(model, training, features, work.svm)
+    def on_features(model: ModelChoice, features: Integers, fixed: bool = False) -> _Contender:
+        fitted = fit_model(model, training, features, work.svm, fixed)
         return _Contender(fitted, training.with_features(features), prepared.held_out_of(features))
 
     signature = prepared.numbers(work.signature)
     for model in options.models:
-        yield on_features(model, signature)
+        yield on_features(model, signature, isinstance(work.spec.signature.request, FixedPanel))
     for baseline in options.baselines:
         if baseline == "top_k":
             [by_column] = strengths(training.values, training.outcome)

@@ -22,12 +22,14 @@ from markerlab.contracts.evaluations import (
     Stability,
     TunedScore,
 )
+from markerlab.evaluation.checks import check_within_design
 from markerlab.evaluation.diagnostics import diagnostic_tables
 from markerlab.evaluation.risk_groups import compare_risk_groups
 from markerlab.evaluation.scoring import FoldScores, contender_names
 from markerlab.evaluation.splitting import BOOTSTRAP, folded_cohort, stream
 from markerlab.evaluation.tables import metrics_of, predictions_table, stability_table
-from markerlab.methods.arrays import Integers
+from markerlab.evaluation.verdicts import verdict_of
+from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.assessment.bootstrap import Bootstrap, OutOfFold
 from markerlab.methods.assessment.intervals import Estimate, picking_inflation
 from markerlab.methods.assessment.stability import nogueira_index
@@ -68,20 +70,29 @@ def summarise(work: SummaryWork, context: TaskContext) -> Finished[EvaluationRes
     signatures = [fold.signature for fold in work.folds]
     chosen = Counter(feature for signature in signatures for feature in signature)
     frequencies = {feature: count / len(signatures) for feature, count in chosen.items()}
-    risk_groups, tables = None, dict[str, pa.Table]()
-    if spec.shuffle is None:  # a permutation test reads only the headline
-        risk_groups, tables = _describe(spec, cohort, folds, contenders, best)
-        tables["stability"] = stability_table(frequencies, spec.signature.features)
+    risk_groups, tables = _describe(spec, cohort, folds, contenders, best)
+    tables["stability"] = stability_table(frequencies, spec.signature.features)
     gain = bootstrap.advantage(draws[-1], draws[-2]) if spec.options.covariates else None
 
     estimate, column = spec.signature.estimate, spec.options.validation.fold_column
-    signal = estimate != "apparent" and bootstrap.shows_signal(estimates[bootstrap.primary.name])
+    primary = bootstrap.primary.name
+    found = check_within_design(
+        context.storage,
+        spec,
+        _pooled_scores(work.folds, folds, best),
+        bootstrap.weights,
+        estimates[primary],
+        optimism=float(np.nan_to_num(draws[best][primary][0] - headline[primary][0])),
+    )
     levels = None if column is None else cohort.groups(column)[0]
     result = EvaluationResult(
         **dict(cohort.summary()),
+        **dict(found),
         estimate=estimate,
-        verdict="signal" if signal else "no evidence of signal",
-        primary_metric=bootstrap.primary.name,
+        # Until the open checks are settled.
+        verdict=verdict_of(estimate, found.checks, found.association),
+        prespecified=spec.signature.request.prespecified,
+        primary_metric=primary,
         metrics=metrics_of(estimates),
         best_model=models[best],
         search_score=spec.signature.search_score,
@@ -171,6 +182,14 @@ def _gather(
         for repeat, fold_of in enumerate(folds)
     ]
     return [[each[contender] for each in repeats] for contender in range(len(repeats[0].score))]
+
+
+def _pooled_scores(finished: Sequence[FinishedFold], folds: Integers, model: int) -> Floats:
+    """Repeats x heads x samples."""
+    scores = np.empty((len(folds), len(finished[0].scores.poolable[model]), folds.shape[1]))
+    for fold in finished:
+        scores[fold.repeat][:, folds[fold.repeat] == fold.number] = fold.scores.poolable[model]
+    return scores
 
 
 def _mean_metrics(folds: Sequence[dict[str, float | None]]) -> dict[str, Metric]:

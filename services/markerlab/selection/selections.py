@@ -18,8 +18,8 @@ from markerlab.selection.tasks import Part, StateKey
 
 
 def check(request: SelectionRequest, inputs: Inputs) -> tuple[SelectionSpec, CohortPreview]:
-    spec, cohort, seconds = specify_selection(request, inputs)
-    return spec, CohortPreview.of(cohort, spec.request, seconds, spec.hindsight)
+    spec, designed, seconds = specify_selection(request, inputs)
+    return spec, CohortPreview.with_design(designed, spec.request, seconds, spec.hindsight)
 
 
 def plan(spec: SelectionSpec) -> Plan[Finished[SelectionResult]]:

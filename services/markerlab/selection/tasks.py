@@ -1,5 +1,7 @@
 """Any method's steps, as tasks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, JsonValue
@@ -131,7 +133,8 @@ def combine(work: Part, context: TaskContext) -> Finished[SelectionResult]:
     tables |= {name: named_table(each, ids, cohort) for name, each in signature.tables.items()}
     tables["excluded"] = excluded_table(cohort, work.spec.dataset)
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
-    artifacts = _choice(work.spec, result) | PREPARATION.entry(work.prepared.sentences)
+    ranking = tables["ranking"]["feature"].to_pylist() if "ranking" in tables else []
+    artifacts = _choice(work.spec, result, ranking) | PREPARATION.entry(work.prepared.sentences)
     return Finished[SelectionResult](
         result=result, tables=stored, artifacts=artifacts, warnings=warnings
     )
@@ -142,11 +145,13 @@ def _states(work: Part, context: TaskContext) -> list[object]:
     return [context.load_state(state.key, steps[state.step].state_type) for state in work.inputs]
 
 
-def _choice(spec: SelectionSpec, result: SelectionResult) -> dict[str, JsonValue]:
+def _choice(
+    spec: SelectionSpec, result: SelectionResult, ranking: Sequence[str] = ()
+) -> dict[str, JsonValue]:
     candidates = spec.request.candidates
     given = {*candidates.required, *spec.request.named_features()}
     chosen = [feature.id for feature in result.features if feature.id not in given]
-    return CHOICE.entry(Choice(features=chosen, among=candidates.include))
+    return CHOICE.entry(Choice.of(chosen, ranking, candidates.include))
 
 
 class Blocks(BaseModel):
@@ -185,7 +190,7 @@ def concatenate(blocks: Blocks, context: TaskContext) -> Finished[SelectionResul
 
 def _cohort(spec: SelectionSpec, context: TaskContext) -> Cohort:
     whole = load_cohort(context.storage, spec.dataset, spec.request)
-    return whole.shuffled(spec.shuffle).without(spec.held_out)
+    return whole.without(spec.held_out)
 
 
 def _load(work: Part, context: TaskContext) -> tuple[Cohort, Texts, Training]:

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.enrichments import EnrichmentOptions, NetworkOptions
-from markerlab.contracts.evaluations import EvaluationOptions, Metric
+from markerlab.contracts.evaluations import VERDICTS, EvaluationOptions, Metric, ShuffleCost
 from markerlab.contracts.methods import MethodChoice
 from markerlab.contracts.references import StoredReference
 from markerlab.contracts.rule_sets import RuleOptions
@@ -31,6 +31,7 @@ class Arm(BaseModel):
 
     selection: SelectionSpec
     evaluation: EvaluationOptions
+    shuffles: ShuffleCost = ShuffleCost()
 
 
 class StudySpec(BaseModel):
@@ -60,7 +61,7 @@ class MethodScore(BaseModel):
 
 
 class StudyResult(BaseModel):
-    verdict: str = Field(description="'signal' or 'no evidence of signal'.")
+    verdict: str = Field(description=VERDICTS)
     summary: list[str] = Field(description="The report's opening sentences.")
     features: list[str]
     primary_metric: str

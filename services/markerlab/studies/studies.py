@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, JsonValue
 
-from markerlab.analyses.evaluations import batch_warning, check_evaluation
+from markerlab.analyses.evaluations import check_evaluation
 from markerlab.analyses.selections import specify_selection
 from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.base import seed_or_random
@@ -36,18 +36,18 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
     own |= {"seed": seed_or_random(request.seed), "external_id": None, "labels": {}}
     arms, seconds = list[Arm](), float(_REPORT_SECONDS)
     for method in request.method, *request.compare:
-        selection, cohort, selecting = specify_selection(
-            SelectionRequest(**own | {"method": method}), inputs
+        selection, designed, selecting = specify_selection(
+            SelectionRequest(**own | {"method": method}), inputs, request.evaluation.batch_column
         )
         # The baselines and the permutation test belong to the study's own method.
         options = request.evaluation
         if arms:
-            validation = options.validation.model_copy(update={"permutations": 0})
+            validation = arms[0].evaluation.validation.model_copy(update={"permutations": 0})
             options = EvaluationOptions(models=options.models, baselines=[], validation=validation)
-        options, evaluating = check_evaluation(
-            options, selection.request, cohort, selection.dataset.n_features
+        options, shuffles, evaluating = check_evaluation(
+            options, selection.request, designed.cohort, selection.dataset.n_features
         )
-        arms.append(Arm(selection=selection, evaluation=options))
+        arms.append(Arm(selection=selection, evaluation=options, shuffles=shuffles))
         seconds += selecting + evaluating
 
     first = arms[0].selection.request
@@ -57,6 +57,7 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
         update={
             "seed": first.seed,
             "method": first.method,
+            "design": first.design,
             "preparation": request.preparation if request.compare else first.preparation,
             "evaluation": arms[0].evaluation.model_copy(update={"models": models}),
             "compare": [arm.selection.request.method for arm in arms[1:]],
@@ -65,13 +66,7 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
     references = []
     if not {"enrichment", "network"} <= set(request.skip):
         references = loaded_references(inputs, "targets", "gene_sets", "diseases", *NAME_TYPES)
-    preview = CohortPreview.of(
-        cohort,
-        filled,
-        seconds,
-        arms[0].selection.hindsight,
-        batch_warning(cohort, request.evaluation.batch_column),
-    )
+    preview = CohortPreview.with_design(designed, filled, seconds, arms[0].selection.hindsight)
     spec = StudySpec(
         request=filled,
         arms=arms,
@@ -145,6 +140,7 @@ def _evaluation(arm: Arm, selection: Selected) -> EvaluationSpec:
         signature=SignatureSpec.of(arm.selection, selection.result),
         options=arm.evaluation,
         seed=arm.selection.seed,
+        shuffles=arm.shuffles,
     )
 
 

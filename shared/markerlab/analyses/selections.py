@@ -1,7 +1,7 @@
 """Checking a selection's request, and filling in its defaults."""
 
 from markerlab.analyses.hindsight import find_hindsight
-from markerlab.cohorts.cohort import Cohort, load_cohort
+from markerlab.cohorts.design import Designed, work_out_design
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.tissues import refuse_replicates
 from markerlab.contracts.base import seed_or_random
@@ -12,9 +12,9 @@ from markerlab.runtime.jobs.inputs import Inputs
 
 
 def specify_selection(
-    request: SelectionRequest, inputs: Inputs
-) -> tuple[SelectionSpec, Cohort, float]:
-    """With its cohort, and a forecast of the CPU seconds."""
+    request: SelectionRequest, inputs: Inputs, batch_column: str | None = None
+) -> tuple[SelectionSpec, Designed[SelectionRequest], float]:
+    """With its cohort's design, and a forecast of the CPU seconds."""
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     seed = seed_or_random(request.seed)
     request = request.model_copy(update={"seed": seed})
@@ -25,8 +25,9 @@ def specify_selection(
             f"The method '{request.method.name}' does not pair 'tissues', as 'jcd' does. Choose "
             "one tissue with 'where'.",
         )
-    cohort = load_cohort(inputs.storage, dataset, request)
-    request = request.with_defaults(cohort.summary())
+    designed = work_out_design(inputs.storage, dataset, request, batch_column)
+    cohort = designed.cohort
+    request = designed.request.with_defaults(cohort.summary())
     features = load_features(inputs.storage, dataset, request)
     n_candidates = int((features.candidates | features.required).sum())
     selector = request.selector()
@@ -38,14 +39,14 @@ def specify_selection(
         rule = f"The method '{request.method.name}' takes one sample"
         refuse_replicates(cohort.sample_ids, cohort.patient_ids, rule)
     seconds = selector.cpu_seconds(cohort.outcome, n_candidates)
-    hindsight = find_hindsight(request, dataset, cohort, inputs)
+    hindsight = find_hindsight(designed, dataset, inputs)
     spec = SelectionSpec(request=request, dataset=dataset, seed=seed, hindsight=hindsight)
     if request.candidates.per_block:
         if request.named_features():
             raise Refusal("conflicting_candidates", "Named 'pairs' cannot be tested 'per_block'.")
         for own in by_block(spec).values():
             load_features(inputs.storage, dataset, own.request)
-    return spec, cohort, seconds
+    return spec, designed, seconds
 
 
 def by_block(spec: SelectionSpec) -> dict[str, SelectionSpec]:

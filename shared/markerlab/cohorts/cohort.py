@@ -15,12 +15,12 @@ from markerlab.contracts.cohorts import (
     CohortSummary,
     OutcomeChoice,
     SampleChoice,
-    Shuffle,
 )
 from markerlab.contracts.datasets import StoredDataset
+from markerlab.contracts.designs import DesignChoice
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.methods.arrays import Integers, Texts
-from markerlab.methods.folds import shuffle_patients
+from markerlab.methods.design.shuffles import joined_sets, merged, numbered
 from markerlab.methods.outcomes import Outcome
 from markerlab.runtime.storage import Storage
 
@@ -30,6 +30,7 @@ class Members:
     """In order of sample id, so that the order of a file changes no result."""
 
     table: Samples
+    columns: list[str]  # of the table
     rows: Integers  # of the sample table, which are the matrix's columns
     sample_ids: Texts
     patient_ids: Texts
@@ -47,10 +48,25 @@ class Members:
 class Cohort(Members):
     outcome: Outcome
     class_names: list[str]  # by code; the positive class is last
+    group_labels: Integers  # equal for samples that stay in one fold and count once
 
     @cached_property
     def patients(self) -> Integers:
-        return np.unique([name.casefold() for name in self.patient_ids], return_inverse=True)[1]
+        """The number of each sample's group: its patient, animal, or matched set."""
+        return numbered(self.group_labels)
+
+    def grouped(self, design: DesignChoice) -> Self:
+        """With the groups joined as the design says."""
+        groups, sets = self.patients, design.groups or []
+        for column, role in design.roles.items():
+            if role == "group":
+                groups = merged(groups, own_where_missing(self.table.levels(column)[self.rows]))
+        if unknown := sorted(set().union(*sets) - set(self.table.ids)):
+            detail = f"'design' names samples that the dataset lacks: {listed(unknown)}."
+            raise Refusal("unknown_sample", detail)
+        place = {name: row for row, name in enumerate(self.sample_ids)}
+        rows = [[place[name] for name in members if name in place] for members in sets]
+        return replace(self, group_labels=joined_sets(groups, rows))
 
     def groups(self, column: str) -> tuple[Texts, Integers]:
         """A column's levels, and the number of each sample's."""
@@ -62,16 +78,6 @@ class Cohort(Members):
             return 0
         return self.outcome.scarcest(self.patients)
 
-    def shuffled(self, shuffle: Shuffle | None) -> Self:
-        if shuffle is None:
-            return self
-        rng, source = np.random.default_rng(shuffle.seed), np.arange(len(self.rows))
-        groups = 0 * source if shuffle.within is None else self.groups(shuffle.within)[1]
-        for group in np.unique(groups):
-            rows = np.flatnonzero(groups == group)
-            source[rows] = rows[shuffle_patients(self.patients[rows], rng)]
-        return replace(self, outcome=self.outcome[source])
-
     def without(self, sample_ids: Sequence[str]) -> Self:
         kept = ~among(self.sample_ids, sample_ids)
         return replace(
@@ -81,6 +87,7 @@ class Cohort(Members):
             patient_ids=self.patient_ids[kept],
             control_rows=None if self.control_rows is None else self.control_rows[kept],
             outcome=self.outcome[kept],
+            group_labels=self.group_labels[kept],
         )
 
     def summary(self) -> CohortSummary:
@@ -96,6 +103,8 @@ class Cohort(Members):
     def require_folds(self, n_folds: int, cure: str) -> None:
         if self.scarcest() < n_folds:
             code, shortage = self.outcome.shortage(self.patients, self.class_names)
+            if self.patients.max() + 1 < len(set(self.patient_ids)):
+                cure += " Samples of one group count once; see 'design'."
             raise Refusal(code, f"{shortage}: too few for {n_folds} folds. {cure}")
 
 
@@ -106,7 +115,8 @@ def load_members(
     labelled: OutcomeChoice | None = None,
 ) -> Members:
     """Samples without the `labelled` outcome are left out."""
-    samples = Samples(storage.read_table(dataset.samples))
+    stored = storage.read_table(dataset.samples)
+    samples = Samples(stored)
     _apply_filters(samples, choice)
     tissues = choice.tissues
     controls = None if tissues is None else set_controls_aside(samples, dataset, tissues)
@@ -117,7 +127,9 @@ def load_members(
     rows = np.flatnonzero(samples.kept)
     rows = rows[np.argsort(samples.ids[rows])]
     control_rows = None if partners is None else partners[rows]
-    return Members(samples, rows, samples.ids[rows], patient_ids[rows], control_rows)
+    return Members(
+        samples, stored.column_names, rows, samples.ids[rows], patient_ids[rows], control_rows
+    )
 
 
 def load_cohort(storage: Storage, dataset: StoredDataset, request: CohortRequest) -> Cohort:
@@ -125,7 +137,19 @@ def load_cohort(storage: Storage, dataset: StoredDataset, request: CohortRequest
     outcome, class_names = read_outcome(members.table, request.outcome)
     if request.tissues is None and dataset.tissue_column is not None:
         refuse_mixed_tissues(members.table, dataset.tissue_column, outcome, request)
-    return Cohort(**vars(members), outcome=outcome[members.rows], class_names=class_names)
+    cohort = Cohort(
+        **vars(members),
+        outcome=outcome[members.rows],
+        class_names=class_names,
+        group_labels=own_where_missing(members.patient_ids),
+    )
+    return cohort.grouped(request.design)
+
+
+def own_where_missing(cells: Texts) -> Integers:
+    """Numbers the values, whatever their letter case. Each missing one has a number of its own."""
+    numbers = np.unique([cell.casefold() for cell in cells], return_inverse=True)[1]
+    return numbered(np.where(cells == MISSING, len(cells) + np.arange(len(cells)), numbers))
 
 
 def patients_of(samples: Samples, column: str | None) -> Texts:

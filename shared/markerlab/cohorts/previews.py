@@ -1,14 +1,16 @@
 """What `validate` says about any job on a cohort."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from markerlab.cohorts.cohort import Cohort
+from markerlab.cohorts.design import Designed
 from markerlab.cohorts.outcomes import NO_OUTCOME
 from markerlab.cohorts.tissues import NO_PARTNER
 from markerlab.contracts.base import JobRequest, Notice
 from markerlab.contracts.cohorts import CohortSummary
+from markerlab.contracts.designs import DesignSummary
 from markerlab.contracts.problems import listed
 from markerlab.runtime.jobs.kinds import Preview
 
@@ -21,6 +23,7 @@ class ExcludedSample(BaseModel):
 class CohortPreview(Preview, CohortSummary):
     included: list[str]
     excluded: list[ExcludedSample]
+    design: DesignSummary | None = None
 
     @classmethod
     def of(
@@ -35,6 +38,17 @@ class CohortPreview(Preview, CohortSummary):
             included=cohort.table.ids[cohort.tissue_rows.T.ravel()].tolist(),
             excluded=[ExcludedSample(sample=name, reason=why) for name, why in excluded.items()],
         )
+
+    @classmethod
+    def with_design(
+        cls,
+        designed: Designed[Any],
+        request: JobRequest,
+        cpu_seconds: float,
+        *warnings: Notice | None,
+    ) -> Self:
+        preview = cls.of(designed.cohort, request, cpu_seconds, *warnings, *designed.warnings)
+        return preview.model_copy(update={"design": designed.summary})
 
 
 def _warnings(excluded: dict[str, str]) -> list[Notice]:

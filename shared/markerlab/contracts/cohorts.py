@@ -1,11 +1,13 @@
 """Which samples and features an analysis uses, and what it predicts."""
 
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Level, Name, Strict, Text
+from markerlab.contracts.designs import DesignChoice, Prespecified
 from markerlab.contracts.problems import joined
 
 USUAL_MIN_EXPRESSED = 0.1
@@ -156,6 +158,8 @@ class CohortRequest(JobRequest, SampleChoice):
     outcome: OutcomeChoice
     candidates: Candidates = Candidates()
     preparation: PreparationChoice = PreparationChoice()
+    design: DesignChoice = DesignChoice()
+    prespecified: Prespecified = None
 
     def named_features(self) -> list[str]:
         """Those that the method is to look at, however rarely they are expressed."""
@@ -169,6 +173,9 @@ class FixedPanel(CohortRequest):
         return self.features
 
 
+_MOST_RANKED = 1000
+
+
 class Choice(BaseModel):
     """The features that a job singled out by their outcomes."""
 
@@ -176,12 +183,13 @@ class Choice(BaseModel):
     ranking: list[str] = []  # the top of one that it shows
     among: list[str] | None = None  # None: all
 
+    @classmethod
+    def of(
+        cls, features: list[str], ranking: Sequence[str], among: list[str] | None = None
+    ) -> Self:
+        # A list of most features would match the ranking by chance.
+        top = ranking[: min(_MOST_RANKED, len(ranking) // 2)]
+        return cls(features=features, ranking=top, among=among)
+
 
 CHOICE = Artifact("choice", Choice)
-
-
-class Shuffle(BaseModel):
-    """A permutation of the outcomes."""
-
-    seed: int
-    within: str | None = None  # a column

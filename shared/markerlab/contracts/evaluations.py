@@ -12,9 +12,9 @@ from markerlab.contracts.cohorts import (
     OutcomeChoice,
     PreparationChoice,
     SampleChoice,
-    Shuffle,
 )
 from markerlab.contracts.datasets import StoredDataset
+from markerlab.contracts.designs import DesignChoice, DesignSummary, Prespecified
 from markerlab.contracts.selections import (
     MachineSettings,
     SelectionRequest,
@@ -25,6 +25,13 @@ from markerlab.contracts.selections import (
 # The primary metric on all patients (first) and on each resample.
 DRAWS = Artifact("draws", list[float | None])
 DEFAULT_FOLDS = 10
+Verdict = Literal["signal", "confounded", "association", "apparent", "no evidence of signal"]
+VERDICTS = (
+    "'signal': it predicts, and no known design variable accounts for it. 'confounded': it "
+    "predicts, but not within a design variable's levels. 'association': the data hold one, but "
+    "this signature is not shown to predict. 'apparent': the features were chosen on these "
+    "patients. Otherwise 'no evidence of signal'."
+)
 
 
 class SVMModel(Strict):
@@ -72,15 +79,29 @@ class Validation(Strict):
     folds: int | None = Field(
         None, ge=2, le=50, description="10, or the patients in the smallest class if fewer."
     )
-    repeats: int = Field(1, ge=1, le=20)
+    repeats: int | None = Field(
+        None,
+        ge=1,
+        le=20,
+        description="3 under 60 patients and 2 under 100, unless 'folds' is given or the method "
+        "is a search; otherwise 1.",
+    )
     fold_column: Text | None = Field(None, description="Leave out one of its values at a time.")
     permutations: int = Field(
-        0, ge=0, le=1000, description="Times to repeat the whole procedure on shuffled outcomes."
+        0,
+        ge=0,
+        le=1000,
+        description="Times to repeat the whole procedure on shuffled outcomes. With 0, as many as "
+        "the verdict needs.",
     )
 
     @property
     def n_folds(self) -> int:
         return self.folds or DEFAULT_FOLDS
+
+    @property
+    def n_repeats(self) -> int:
+        return self.repeats or 1
 
 
 class Subject(JobRequest, SampleChoice):
@@ -91,6 +112,8 @@ class Subject(JobRequest, SampleChoice):
     outcome: OutcomeChoice | None = None
     features: list[Text] | None = Field(None, min_length=1, max_length=1000)
     preparation: PreparationChoice = PreparationChoice()
+    design: DesignChoice = DesignChoice()
+    prespecified: Prespecified = None
 
 
 class EvaluationOptions(Strict):
@@ -99,7 +122,7 @@ class EvaluationOptions(Strict):
     covariates: list[Text] = Field(
         [], max_length=50, description="Sample columns, scored alone and with the signature."
     )
-    batch_column: Text | None = Field(None, description="Warn if the outcome goes with it.")
+    batch_column: Text | None = Field(None, description="Gives it the role 'batch' in 'design'.")
     validation: Validation = Validation()
 
 
@@ -129,11 +152,16 @@ class SignatureSpec(BaseModel):
         )
 
 
+class ShuffleCost(BaseModel):
+    seconds: float = 1.0  # of CPU, for one shuffle
+    affordable: bool = False  # if not, intervals settle the checks
+
+
 class EvaluationSpec(BaseModel):
     signature: SignatureSpec
     options: EvaluationOptions
     seed: int
-    shuffle: Shuffle | None = None
+    shuffles: ShuffleCost = ShuffleCost()
 
 
 class Metric(BaseModel):
@@ -197,7 +225,35 @@ class RiskGroups(BaseModel):
 class PermutationTest(BaseModel):
     permutations: int
     p_value: float
-    null_mean: float | None = Field(description="Of the primary metric.")
+    null_mean: float | None = Field(description="Of the primary metric, pooled over the folds.")
+
+
+class Check(BaseModel):
+    """Whether the signature predicts, among patients who are alike in some design variables."""
+
+    within: list[str] = Field(description="The variables. The first check, overall, has none.")
+    estimate: Metric = Field(description="The primary metric, comparing only within their levels.")
+    passed: bool | None = Field(description="Null if the verdict did not depend on it.")
+    p_value: float | None = Field(None, description="Null if the estimate alone settled it.")
+    shuffles: int = 0
+
+
+class AssociationTest(BaseModel):
+    """An exact test of any association between the candidate features and the outcome."""
+
+    p_value: float = Field(description="The largest: overall, or within a check's levels.")
+    within: list[str] = Field(description="The variables of that check.")
+    patterns: dict[Literal["sum", "maximum", "top_ten", "non_linear"], float] = Field(
+        description="The p-values that it combines."
+    )
+    overall_p_value: float
+
+
+class ExplainingColumn(BaseModel):
+    """A column with no role, within whose levels the score loses half of its lead over chance."""
+
+    column: str
+    estimate: Metric
 
 
 class EvaluationResult(CohortSummary):
@@ -205,7 +261,7 @@ class EvaluationResult(CohortSummary):
         description="'nested': the whole selection was repeated in every fold. 'fixed_panel': the "
         "features were given. 'apparent': some were chosen on these patients, so it is too high."
     )
-    verdict: str = Field(description="'signal' or 'no evidence of signal'.")
+    verdict: str = Field(description=VERDICTS)
     primary_metric: str
     metrics: dict[str, Metric] = Field(description="The best model's, corrected for picking it.")
     best_model: str
@@ -219,3 +275,11 @@ class EvaluationResult(CohortSummary):
     risk_groups: RiskGroups | None
     permutation_test: PermutationTest | None
     folds: list[FoldScore]
+    design: DesignSummary | None = None
+    checks: list[Check] = Field([], description="A signal must pass them all.")
+    association: AssociationTest | None = None
+    explaining_columns: list[ExplainingColumn] = Field([], description="Though they have no role.")
+    detectable: float | None = Field(
+        None, description="The primary metric that so many patients would show four times in five."
+    )
+    prespecified: str | None = Field(None, description="The features' source, as attested.")

@@ -87,4 +87,7 @@ class Comparison(BaseModel):
 
 class MarkerStatisticsResult(CohortSummary, Comparison):
     conclusion: str
+    within: list[str] = Field(
+        [], description="Design variables that go with the outcome. 'p_adjusted' allows for them."
+    )
     tissues: Comparison | None = Field(description="With paired tissues, case against control.")

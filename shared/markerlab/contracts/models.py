@@ -9,6 +9,7 @@ from markerlab.contracts.base import Name, Seed, Strict, Text
 from markerlab.contracts.cohorts import Tissues
 from markerlab.contracts.datasets import Unit
 from markerlab.contracts.evaluations import (
+    Check,
     EvaluationResult,
     EvaluationSpec,
     Metric,
@@ -53,6 +54,8 @@ class Performance(BaseModel):
     verdict: str
     primary_metric: str
     metrics: dict[str, Metric]
+    checks: list[Check] = Field([], description="As in an evaluation.")
+    prespecified: Text | None = None
 
 
 class Freezing(BaseModel):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Notice, Seed
-from markerlab.contracts.cohorts import CohortRequest, CohortSummary, Shuffle
+from markerlab.contracts.cohorts import CohortRequest, CohortSummary
 from markerlab.contracts.datasets import StoredDataset, Unit
 from markerlab.contracts.methods import MethodChoice
 from markerlab.contracts.methods.base import ScreenSummary
@@ -47,7 +47,6 @@ class SelectionSpec(BaseModel):
     dataset: StoredDataset
     seed: int
     held_out: list[str] = []  # an outer fold's samples, which are dropped as the cohort is loaded
-    shuffle: Shuffle | None = None
     hindsight: Notice | None = None  # why no evaluation of it can be honest
 
     @property

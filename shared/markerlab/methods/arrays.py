@@ -1,5 +1,7 @@
 """Names for the array types that the methods exchange."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,3 +10,5 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Texts = NDArray[np.object_]
+# Of either precision, which a function then keeps.
+Reals = TypeVar("Reals", Floats, Singles)

@@ -4,7 +4,7 @@ import numpy as np
 
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Integers
-from markerlab.methods.outcomes import Outcome
+from markerlab.methods.outcomes import Classes, Outcome
 
 
 def assign_folds(
@@ -22,6 +22,13 @@ def assign_folds(
         order = np.lexsort((rng.random(len(stratum)), stratum))
         fold_of[order] = np.arange(len(stratum)) % n_folds
     return np.ascontiguousarray(folds[:, patient_of])
+
+
+def blind_folds(
+    patients: Integers, n_folds: int, repeats: int, rng: np.random.Generator
+) -> Integers:
+    """As `assign_folds`, with no regard to the outcome."""
+    return assign_folds(Classes(np.zeros_like(patients)), patients, n_folds, repeats, rng)
 
 
 def inner_folds(

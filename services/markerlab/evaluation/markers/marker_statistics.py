@@ -1,6 +1,6 @@
 """The marker statistics kind."""
 
-from markerlab.cohorts.cohort import load_cohort
+from markerlab.cohorts.design import work_out_design
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.datasets import MANIFEST
@@ -25,13 +25,14 @@ def check(
     request: MarkerStatisticsRequest, inputs: Inputs
 ) -> tuple[MarkerStatisticsSpec, CohortPreview]:
     spec = _spec(request, inputs)
-    cohort = load_cohort(inputs.storage, spec.dataset, spec.panel)
+    designed = work_out_design(inputs.storage, spec.dataset, spec.panel)
+    cohort = designed.cohort
     preparation = spec.panel.preparation.with_defaults(cohort.summary(), assayable=False)
-    spec.panel = spec.panel.model_copy(update={"preparation": preparation})
+    spec.panel = designed.request.model_copy(update={"preparation": preparation})
     ids = load_features(inputs.storage, spec.dataset, spec.panel).ids
     Design.of(cohort.outcome, cohort.patients, request.pairing)
     seconds = _SECONDS_PER_CELL * cohort.tissue_rows.size * len(ids)
-    return spec, CohortPreview.of(cohort, request, seconds)
+    return spec, CohortPreview.with_design(designed, request, seconds)
 
 
 def _spec(request: MarkerStatisticsRequest, inputs: Inputs) -> MarkerStatisticsSpec:

@@ -1,16 +1,20 @@
 """The tables of marker statistics."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from markerlab.methods.arrays import Floats, Integers, Singles, Texts
-from markerlab.methods.markers.columns import Columns
+from markerlab.methods.design.strata import Strata
+from markerlab.methods.markers.columns import Columns, adjusted, in_blocks
 from markerlab.methods.markers.correlation import CoExpression
 from markerlab.methods.markers.designs import Design
 from markerlab.methods.markers.hazards import upper_half
+from markerlab.methods.markers.within import within_levels
 from markerlab.methods.outcomes import Classes, Continuous, Survival
 from markerlab.methods.outcomes.survival import LifeTable
 
@@ -45,10 +49,28 @@ class Tested:
         columns.pop("fold_change", None)
         return replace(self, columns=columns)
 
+    def within(self, checks: Sequence[Strata]) -> Self:
+        """A feature is then significant only if it is so within each check's levels too."""
+        if not checks:
+            return self
+        samples, response, found = self.design.samples, self.design.outcome.response(), []
+        for strata in checks:
+            amounts = None if strata.amounts is None else strata.amounts[samples]
+            levels = strata.levels[samples]
+            test = partial(within_levels, response=response, levels=levels, amounts=amounts)
+            found.append(in_blocks(test, self.rows)["p_within"])
+        p_within = np.max(found, axis=0)
+        p_adjusted = adjusted(np.maximum(self.columns["p_value"], p_within))
+        return replace(
+            self, columns=self.columns | {"p_adjusted": p_adjusted, "p_within": p_within}
+        )
+
     @property
     def order(self) -> Integers:
         """The most significant first. The second test breaks the ties of perfect separators."""
         tests = [cells for name, cells in self.columns.items() if name.endswith("p_value")]
+        if "p_within" in self.columns:
+            tests.insert(0, np.maximum(tests[0], self.columns["p_within"]))
         return np.lexsort(tests[::-1])
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from markerlab.cohorts.cohort import load_cohort
+from markerlab.cohorts.design import load_design
 from markerlab.cohorts.log_values import load_log_values
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CHOICE, Choice
@@ -13,13 +14,13 @@ from markerlab.contracts.marker_statistics import (
     MarkerStatisticsResult,
     MarkerStatisticsSpec,
 )
+from markerlab.contracts.problems import listed
 from markerlab.evaluation.markers.tables import Tested, co_expression_tables, comparison_tables
 from markerlab.methods.markers.designs import Design
 from markerlab.methods.outcomes import Classes
 from markerlab.runtime.jobs.context import Finished, TaskContext
 
 _LEVEL = 0.05
-_MOST_RANKED = 1000
 _EFFECTS = ("log2_fold_change", "log2_range", "difference", "range", "correlation", "hazard_ratio")
 
 
@@ -38,6 +39,8 @@ def describe_markers(
     tested = Tested.of(design, values[0], ids, cohort.patient_ids, cohort.class_names)
     if not measured.has_fold_changes:
         tested = tested.without_fold_changes()
+    built = load_design(context.storage, spec.dataset, spec.panel, cohort)
+    tested, confounders = tested.within(built.within), list(built.p_values)
     signature = spec.panel.features
     markers = measured.numbers(signature) if signature else tested.order[: options.max_markers]
     time_unit = spec.panel.outcome.time_unit
@@ -64,15 +67,12 @@ def describe_markers(
     result = MarkerStatisticsResult(
         **dict(cohort.summary()),
         **dict(comparison),
-        conclusion=_conclusion(comparison, bool(signature)),
+        conclusion=_conclusion(comparison, bool(signature), confounders),
+        within=confounders,
         tissues=between_tissues,
     )
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
-    choice = Choice(features=[])
-    if not signature:
-        # A list of most features would match the ranking by chance.
-        top = tested.order[: min(_MOST_RANKED, len(ids) // 2)]
-        choice = Choice(features=ids[markers].tolist(), ranking=ids[top].tolist())
+    choice = Choice.of([] if signature else ids[markers].tolist(), ids[tested.order].tolist())
     return Finished[MarkerStatisticsResult](
         result=result,
         tables=stored,
@@ -98,7 +98,7 @@ def _comparison(tested: Tested, markers: pa.Table) -> Comparison:
     )
 
 
-def _conclusion(comparison: Comparison, has_signature: bool) -> str:
+def _conclusion(comparison: Comparison, has_signature: bool, confounders: list[str]) -> str:
     conclusion = (
         f"{comparison.n_significant:,} of {comparison.n_tested:,} features are significant at a "
         "false discovery rate of 5%"
@@ -107,6 +107,8 @@ def _conclusion(comparison: Comparison, has_signature: bool) -> str:
         conclusion += (
             f", and {comparison.n_significant_markers} of the signature's {len(comparison.markers)}"
         )
+    if confounders:
+        conclusion += f", counting only what also holds within the levels of {listed(confounders)}"
     return (
         f"{conclusion}. P-values are adjusted over all of those features. Tests of markers on the "
         "patients that chose them are descriptive, and their effects are overstated."

@@ -113,7 +113,8 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     finished = _store(file, json.loads(file.model_dump_json()), context)
     if work.performance.verdict != "signal":
         message = (
-            "Its evaluation found no evidence of signal: its calls may be no better than chance."
+            f"The verdict of its evaluation is '{work.performance.verdict}', not 'signal': in new "
+            "patients its calls may be no better than chance."
         )
         finished.warnings.append(Notice(code="no_evidence_of_signal", message=message))
     finished.artifacts |= TRAINING_DATASET.entry(request.dataset_id)

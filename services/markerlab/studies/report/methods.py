@@ -53,7 +53,7 @@ def _evaluation(findings: Findings) -> list[str]:
     design = f"{validation.folds} folds"
     if validation.fold_column:
         design = f"leaving out each {validation.fold_column} in turn"
-    elif validation.repeats > 1:
+    elif validation.n_repeats > 1:
         design += f", repeated {validation.repeats} times"
     sentences = [
         f"Performance was estimated by nested cross-validation ({design}), with each patient on "
@@ -64,12 +64,26 @@ def _evaluation(findings: Findings) -> list[str]:
         else f"The models were {joined(models)}; the best score was corrected for the choice.",
         "Intervals come from 1,000 resamples of patients, with the variance raised to allow for "
         "cross-validation.",
+        _verdict(findings),
     ]
+    if result.prespecified:
+        sentences.append(
+            f"The features were attested as prespecified, from: {result.prespecified}."
+        )
     if result.estimate == "apparent":
         sentences.append("An earlier choice of features on these patients was not repeated.")
     if result.risk_groups:
         sentences.append("Risk groups cut out-of-fold risk at each fold's training median.")
     return sentences
+
+
+def _verdict(findings: Findings) -> str:
+    how = "a 95% interval above chance"
+    if any(check.shuffles for check in findings.evaluated.checks):
+        how += ", or p <= 0.05 when the whole procedure was repeated on shuffled outcomes"
+    within = [each.within[0] for each in findings.evaluated.checks if len(each.within) == 1]
+    where = f", both overall and within the levels of {joined(within)}" if within else ""
+    return f"A signal required {how}{where}."
 
 
 def _interpretation(findings: Findings) -> list[str]:

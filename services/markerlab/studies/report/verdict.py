@@ -2,21 +2,26 @@
 
 from bisect import bisect
 
-from markerlab.contracts.evaluations import BaselineScore, EvaluationResult
+from markerlab.contracts.evaluations import AssociationTest, BaselineScore, Check, EvaluationResult
 from markerlab.contracts.problems import joined
+from markerlab.methods.assessment.sequential import LEVEL
 from markerlab.methods.outcomes import Outcome
 from markerlab.studies.report.wording import name, number
 
 _STABILITY_STEPS = (0.4, 0.75)  # where Nogueira's index becomes fairly stable, and stable
+_MOST_NAMED = 5
 
 
 def summary(result: EvaluationResult, outcome: type[Outcome]) -> list[str]:
     """The first is the headline."""
-    if result.estimate == "apparent":
+    if result.verdict == "apparent":
         return [_headline(result, outcome), _apparent(result)]
     parts = (
         _headline(result, outcome),
-        _strength(result, outcome.chance),
+        *_scores(result, outcome.chance),
+        _meaning(result),
+        _explaining_columns(result),
+        _prespecified(result),
         _baselines(result),
         _covariates(result),
         _stability(result),
@@ -26,35 +31,146 @@ def summary(result: EvaluationResult, outcome: type[Outcome]) -> list[str]:
 
 
 def _headline(result: EvaluationResult, outcome: type[Outcome]) -> str:
-    if result.verdict != "signal":
-        return "There is no evidence of a signal."
-    level = bisect(outcome.strength_steps, result.metrics[result.primary_metric].value or 0)
-    return f"There is a {('weak', 'moderate', 'strong')[level]} signal."
+    match result.verdict:
+        case "signal":
+            least = min(check.estimate.low or 0 for check in result.checks)
+            level = bisect(outcome.strength_steps, least)
+            return f"There is a {('weak', 'moderate', 'strong')[level]} signal."
+        case "confounded":
+            return f"The result is confounded with {_variables(_most_cautious(result))}."
+        case "association":
+            return "There is an association, but this signature is not shown to predict."
+        case "apparent":
+            return "The result is only apparent, and is no evidence of a signal."
+        case _:
+            return "There is no evidence of a signal."
 
 
 def _apparent(result: EvaluationResult) -> str:
     return (
-        "The request names features that were chosen on these same patients, so every score here, "
-        f"such as the {name(result.primary_metric)} of "
-        f"{number(result.metrics[result.primary_metric].value)}, is too high and says nothing of "
-        "new patients."
+        "The features were chosen on these same patients, so every score here, such as the "
+        f"{name(result.primary_metric)} of {number(result.metrics[result.primary_metric].value)}, "
+        "is too high and says nothing of new patients."
     )
 
 
-def _strength(result: EvaluationResult, chance: float) -> str:
-    metric = result.metrics[result.primary_metric]
-    if metric.value is None:
-        return f"No {name(result.primary_metric)} could be measured. {metric.reason}"
-    sentence = (
-        f"On patients that it had not seen, the procedure's {name(result.primary_metric)} is "
-        f"{number(metric.value)} (95% interval {number(metric.low)} to {number(metric.high)}), "
-        f"where chance is {chance:g}."
+def _most_cautious(result: EvaluationResult) -> Check:
+    """A check that failed, if any did; of several, the one with the lowest score."""
+
+    def caution(check: Check) -> tuple[bool, float]:
+        value = check.estimate.value
+        return check.passed is not False, -2 if value is None else value
+
+    overall, *within = result.checks
+    return min(within if result.verdict == "confounded" else [overall, *within], key=caution)
+
+
+def _variables(check: Check) -> str:
+    names = joined([repr(each) for each in check.within])
+    return f"{names} together" if len(check.within) > 1 else names
+
+
+def _scores(result: EvaluationResult, chance: float) -> list[str]:
+    """The most cautious figure comes first."""
+    overall, cautious, metric = (
+        result.checks[0],
+        _most_cautious(result),
+        name(result.primary_metric),
     )
-    if test := result.permutation_test:
-        sentence += f" With {test.permutations} shuffles of the outcome, p = {test.p_value:.2g}."
-    if result.verdict == "signal":
-        return sentence
-    return f"{sentence} The interval does not lie above chance, so the signature may be noise."
+    if overall.estimate.value is None:
+        return [f"No {metric} could be measured. {overall.estimate.reason}"]
+    if cautious is overall:
+        sentences = [
+            f"On patients that it had not seen, the procedure's {metric} is {_figure(overall)}, "
+            f"where chance is {chance:g}."
+        ]
+        if held := [check for check in result.checks[1:] if check.passed]:
+            sentences.append(f"It holds within the levels of {'; '.join(map(_variables, held))}.")
+        return sentences
+    if cautious.estimate.value is None:
+        first = (
+            f"Patients who are alike in {_variables(cautious)} never differ in outcome, so the "
+            "two cannot be told apart."
+        )
+    else:
+        first = (
+            f"On patients that it had not seen, and within the levels of {_variables(cautious)}, "
+            f"the procedure's {metric} is {_figure(cautious)}, where chance is {chance:g}."
+        )
+    return [
+        first,
+        f"Over all patients it is {_figure(overall)}, which includes whatever "
+        f"{_variables(cautious)} would predict.",
+    ]
+
+
+def _figure(check: Check) -> str:
+    estimate = check.estimate
+    facts = f"95% interval {number(estimate.low)} to {number(estimate.high)}"
+    if check.p_value is not None:
+        facts += f"; p = {check.p_value:.2g} from {check.shuffles} shuffles of the outcome"
+    return f"{number(estimate.value)} ({facts})"
+
+
+def _meaning(result: EvaluationResult) -> str | None:
+    """What follows from a verdict other than a signal, and what would help."""
+    association = result.association
+    if result.verdict == "signal" or association is None:
+        return None
+    found = f"A test of all the candidates together gives p = {association.p_value:.2g}"
+    if result.verdict == "association":
+        return f"{found}. {_advice(association)}"
+    if result.verdict == "confounded":
+        if association.p_value <= LEVEL:
+            return (
+                f"{found}, even within those levels, so there may be markers that this signature "
+                "missed. Try a study within one level."
+            )
+        return (
+            "So the markers are not shown to be the outcome's own. It would take more patients "
+            "who are alike in that respect and differ in outcome."
+        )
+    if result.detectable is None:
+        return (
+            "The signature may be noise, but so few patients could have missed even a large effect."
+        )
+    return (
+        "The signature may be noise. So many patients could well have missed one whose "
+        f"{name(result.primary_metric)} is below {number(result.detectable)}."
+    )
+
+
+def _advice(association: AssociationTest) -> str:
+    patterns = association.patterns
+    if patterns["non_linear"] < min(patterns["sum"], patterns["top_ten"], patterns["maximum"]):
+        return (
+            "It seems not to be linear, so try the method 'pso' or 'ibcga', or the filter's "
+            "'forest' ranking with the model 'svm'."
+        )
+    if patterns["sum"] < patterns["top_ten"]:
+        return "It is spread widely, so a larger 'max_features' or more patients would help."
+    return "More patients would help to tell which features carry it."
+
+
+def _explaining_columns(result: EvaluationResult) -> str | None:
+    if not result.explaining_columns or not result.checks[0].passed:
+        return None
+    columns = sorted(result.explaining_columns, key=lambda each: each.estimate.value or 0)
+    named = [f"{each.column!r} ({number(each.estimate.value)})" for each in columns[:_MOST_NAMED]]
+    return (
+        f"The {name(result.primary_metric)} is much lower within the levels of {joined(named)}. "
+        "That is to be expected of what follows from the outcome; give anything else a role in "
+        "'design'."
+    )
+
+
+def _prespecified(result: EvaluationResult) -> str | None:
+    if result.prespecified is None:
+        return None
+    return (
+        "This rests on the request's word that the features were chosen without these patients. "
+        f"Their source: {result.prespecified}"
+    )
 
 
 def _baselines(result: EvaluationResult) -> str | None:

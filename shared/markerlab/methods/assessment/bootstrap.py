@@ -42,16 +42,18 @@ class Bootstrap:
         _, patient_of = np.unique(patients, return_inverse=True)
         n = patient_of.max() + 1
         counts = rng.multinomial(n, np.full(n, 1 / n), RESAMPLES)
-        self._weights = np.vstack([np.ones(n), counts]).T[patient_of]
+        # Samples x draws: all ones, and then how often each resample has each sample.
+        self.weights = np.vstack([np.ones(n), counts]).T[patient_of]
         self._folds = [
             (repeat, np.flatnonzero(fold_of == fold))
             for repeat, fold_of in enumerate(folds)
             for fold in np.unique(fold_of)
         ]
+        self._patients = patients
         self._scarcest = outcome.n_informative(patients)
 
     def draws(self, model: OutOfFold) -> Draws:
-        return self._draws(model, self._weights)
+        return self._draws(model, self.weights)
 
     def estimates(self, draws: Draws) -> dict[str, Estimate]:
         return {metric.name: self._estimate(metric, draws[metric.name]) for metric in self.metrics}
@@ -79,7 +81,7 @@ class Bootstrap:
         best, *picks = primary.argmax(axis=0)
         if len(models) == 1:
             return 0, draws[0]
-        left_out = [self._draws(model, 1.0 * (self._weights[:, 1:] == 0)) for model in models]
+        left_out = [self._draws(model, 1.0 * (self.weights[:, 1:] == 0)) for model in models]
         corrected = {}
         for metric in self.metrics:
             scores = np.array([each[metric.name] for each in left_out])
@@ -95,11 +97,6 @@ class Bootstrap:
         return difference_interval(
             draws[self.primary.name] - over[self.primary.name], self._inflation
         )
-
-    def shows_signal(self, primary: Estimate) -> bool:
-        """The verdict: the whole interval lies above chance."""
-        chance = self.primary.chance
-        return primary.low is not None and chance is not None and primary.low > chance
 
     def _draws(self, model: OutOfFold, weights: Floats) -> Draws:
         sums: dict[Summation, Floats] = {}
@@ -126,6 +123,8 @@ class Bootstrap:
         )
 
     def _support(self, metric: Metric) -> float:
+        if metric.counted is not None:
+            return len(np.unique(self._patients[metric.counted]))
         if metric.pairs is None:
             return self._scarcest
         unweighted = Pairs(metric.pairs.level, np.sign(metric.pairs.lead))

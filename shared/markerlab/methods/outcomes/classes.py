@@ -129,9 +129,16 @@ def _metrics(outcome: Classes) -> list[Metric]:
         "specificity": specificity,
         "f1": lambda right, called, own: (2 * right / (called + own))[heads].mean(axis=0),
     }
+    everyone = np.ones(len(outcome), np.bool_)
+    counted = {"accuracy": everyone, "specificity": truth[0] if k == 2 else everyone}
+    if k == 2:
+        counted["sensitivity"] = truth[1]
     return [
         rank_metric("auc", outcome.pairs(), absent) if k == 2 else _mean_auc(outcome, absent),
-        *(Metric(name, counts, formula, absent) for name, formula in formulas.items()),
+        *(
+            Metric(name, counts, formula, absent, counted=counted.get(name))
+            for name, formula in formulas.items()
+        ),
         Metric("mcc", counts, mcc, "only one class is present or called", (-1.0, 1.0)),
         Metric(
             "brier",
@@ -140,6 +147,7 @@ def _metrics(outcome: Classes) -> list[Metric]:
             "there are no samples",
             (0.0, 1.0 if k == 2 else 2.0),
             lower_is_better=True,
+            counted=everyone,
         ),
     ]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markerlab.methods.arrays import Floats, Integers
+from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.concordance import Pairs
 from markerlab.methods.predictions import Predictions
 
@@ -30,6 +30,8 @@ class Metric:
     lower_is_better: bool = False
     # The pairs that a rank metric compares.
     pairs: Pairs | None = None
+    # The samples that it is a share or a mean of. Otherwise the scarcest ones limit its precision.
+    counted: Flags | None = None
 
     def value(self, sums: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -47,7 +47,10 @@ class Creation:
         def created(connection: Connection, resource: BaseModel) -> None:
             answer.update(resource.model_dump(mode="json"))
             self._remember(connection, fingerprint, answer)
-            audit.record(connection, "create", self.path.rpartition("/")[2], answer["id"])
+            collection = self.path.rpartition("/")[2]
+            audit.record(connection, "create", collection, answer["id"])
+            if isinstance(asked, dict) and asked.get("prespecified"):
+                audit.record(connection, "attest", collection, answer["id"])
 
         while (first := self._first_answer(fingerprint)) is None:
             try:
