@@ -139,6 +139,13 @@ def test_a_disease_keeps_its_accents_and_has_plain_spaces(embedded_api, encoding
     assert list(records.disease) == ["Sjögren Syndrome"]
 
 
+def test_mirbases_annotation_reads_the_same_as_a_paragraph_of_html(embedded_api):
+    page = "<p>" + GFF.replace("\n", "<br>") + "</p>"
+    plain, wrapped = (load(embedded_api, "mirna_names", text) for text in (GFF, page))
+    assert embedded_api.table(wrapped, "records").equals(embedded_api.table(plain, "records"))
+    assert wrapped["result"]["release"] == "99"
+
+
 @pytest.mark.parametrize(("start", "between", "end"), [("", "\n", "\n"), ("<p>", "<br>", "</p>")])
 def test_mirbases_table_of_mature_mirnas_gives_old_names(embedded_api, start, between, end):
     rows = [

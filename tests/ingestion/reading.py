@@ -51,7 +51,7 @@ def assert_matrix(result, expected):
     """The same ids in the same order, and the same values to the precision that is stored."""
     assert list(result.matrix.index) == list(expected.index)
     assert list(result.matrix.columns) == list(expected.columns)
-    np.testing.assert_allclose(result.matrix, expected.astype(float), rtol=1e-6)
+    np.testing.assert_allclose(result.matrix, expected.astype(float), rtol=1e-6, atol=1e-30)
 
 
 def read(expression, samples=(), probes=None, limits=None, **options):

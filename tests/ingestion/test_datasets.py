@@ -139,3 +139,23 @@ def test_new_labels_make_a_new_dataset_that_shares_the_matrix(server, api):
 def test_an_option_that_would_do_nothing_is_refused(embedded_api):
     body = {"dataset_id": "any", "unit": "log"}
     assert "'unit'" in problem(embedded_api.post("/v1/datasets", json=body), 422, "invalid_request")
+
+
+PLATE = b"gene,a,b,c\nX,25.5,Undetermined,\nGAPDH,18.5,19.5,20.5\n"
+
+
+def test_what_was_not_detected_stays_so_in_tables_joins_and_new_labels(embedded_api):
+    api = embedded_api
+    plate = api.dataset(PLATE)
+    assert (plate["result"]["n_missing"], plate["result"]["n_not_detected"]) == (1, 1)
+    exported = api.get(f"{plate['url']}/tables/matrix/csv").content
+    assert b'"X",25.5,-inf,\n' in exported
+    other = api.dataset(b"gene,a,b,c,role\nY,< 3,70.5,80.5,enzyme\n")
+    joined = api.run("datasets", {"join": [api.dataset(exported, unit="ct")["id"], other["id"]]})
+    labels = api.upload(b"sample,arm\na,1\n")
+    relabelled = api.run("datasets", {"dataset_id": joined["id"], "samples": [labels]})
+    assert relabelled["result"]["n_not_detected"] == 2
+    features = api.table(relabelled, "features").fillna({"role": ""})
+    assert list(features["detection_limit"]) == [40, 40, 3]
+    assert list(features["role"]) == ["", "reference", ""]
+    assert np.isfinite(api.table(relabelled, "quality")[["distance", "pc1", "pc2"]]).all(axis=None)

@@ -24,7 +24,9 @@ class TableColumn(BaseModel):
 
 class TablePage(BaseModel):
     columns: list[TableColumn]
-    items: list[dict[str, Any]] = Field(description="A row each, by column name. NaN is null.")
+    items: list[dict[str, Any]] = Field(
+        description="A row each, by column name. NaN and -inf are null."
+    )
     next_page_token: str | None
 
 
@@ -57,6 +59,8 @@ def table_page(table: Rows, offset: int, page_size: int) -> TablePage:
 
 def _for_csv(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """A leading apostrophe stops a spreadsheet from running a user's text as a formula."""
+    if pa.types.is_float32(column.type):  # a matrix, where -inf is 'not detected'
+        return pc.if_else(pc.is_nan(column), None, column)
     if pa.types.is_floating(column.type):
         return pc.if_else(pc.is_finite(column), column, None)
     if column_type(column.type) != "string":
