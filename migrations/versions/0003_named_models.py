@@ -1,4 +1,4 @@
-"""Named models, the record of their answers, usage, and the ids of callers' requests."""
+"""Named models, the record of their answers, usage, keys' lifetimes, and requests' ids."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,6 +18,7 @@ def upgrade() -> None:
         *_keys("deleted_jobs"),
     )
     _index("deleted_jobs", "workspace_id", "id")
+    op.add_column("keys", sa.Column("lifetime_seconds", sa.Float()))
     op.add_column("audit_events", sa.Column("request_id", sa.String()))
     op.add_column("audit_events", sa.Column("traceparent", sa.String()))
     _mark_imported_models()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from markerlab.administration import audit_events, jobs, workspaces
+from markerlab.administration import audit_events, jobs, oversight, workspaces
 from markerlab.administration.webhooks import routes as webhooks
 from markerlab.enrichment import routes as lookups
 from markerlab.enrichment.enrichments import ENRICHMENT
@@ -14,6 +14,7 @@ from markerlab.evaluation.markers.marker_statistics import MARKER_STATISTICS
 from markerlab.evaluation.models.kind import MODEL
 from markerlab.evaluation.predictions import routes as predicting
 from markerlab.evaluation.predictions.kind import PREDICTION
+from markerlab.evaluation.registry import records, versions
 from markerlab.ingestion import routes as files
 from markerlab.ingestion.datasets import DATASET
 from markerlab.runtime.http.app import Service
@@ -28,7 +29,7 @@ SERVICES = [
     Service(
         "evaluation",
         kinds=[EVALUATION, MODEL, PREDICTION, MARKER_STATISTICS],
-        routers=[predicting.router],
+        routers=[predicting.router, versions.router, records.router],
     ),
     Service("enrichment", kinds=[REFERENCE, ENRICHMENT, NETWORK], routers=[lookups.router]),
     Service(
@@ -38,6 +39,7 @@ SERVICES = [
             downloads.router,
             jobs.router,
             workspaces.router,
+            oversight.router,
             audit_events.router,
             webhooks.router,
         ],

@@ -10,7 +10,7 @@ import pytest
 
 from markerlab.cli.demo import simulated_files
 from tests.support.processes import environment
-from tests.support.requirements import ROOT, program
+from tests.support.requirements import ROOT, make, program
 
 TUTORIALS = {"released": "tests/release/tutorial.md", "current": "docs/tutorial.md"}
 
@@ -22,13 +22,6 @@ def examples(language):
         [code] = re.findall(f"```{language}\n(.*?)```", (ROOT / path).read_text(), re.DOTALL)
         names[code] = name
     return pytest.mark.parametrize("code", names, ids=list(names.values()))
-
-
-def make(target):
-    made = subprocess.run(
-        ["make", target, f"PYTHON={sys.executable}"], cwd=ROOT, capture_output=True, text=True
-    )
-    assert made.returncode == 0, made.stdout + made.stderr
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """All that release 0.1.0 stored opens whole, answers as it did, and can be worked on."""
 
+import json
 from hashlib import sha256
 
 import pytest
@@ -30,11 +31,26 @@ def test_every_job_has_its_result_and_tables(upgraded):
         assert_kept(recorded["tables"], tables, f"{old['url']}/tables")
 
 
-def test_reports_bundles_and_exports_are_the_same_bytes(upgraded):
+def test_an_export_gains_a_digest_and_an_imported_model_loses_its_guarantee(upgraded):
+    models = [job["envelope"] for job in JOBS.values() if job["envelope"]["kind"] == "model"]
+    trained = {each["id"] for each in ANSWERS["models"].values()}
+    assert any(model["request"].get("file_id") for model in models)
+    for model in models:
+        file = expect(upgraded.get(f"{model['url']}/export"), 200)
+        was_imported = bool(model["request"].get("file_id"))
+        assert file.pop("digest")
+        assert file["description"]["performance"].pop("verified", True) != was_imported
+        assert upgraded.refreshed(model)["result"]["performance"]["verified"] != was_imported
+        if model["id"] in trained:
+            assert file == json.loads(exported(model["id"]))
+
+
+def test_reports_and_bundles_are_the_same_bytes(upgraded):
     for recorded in JOBS.values():
         for part, digest in recorded["downloads"].items():
-            download = upgraded.get(f"{recorded['envelope']['url']}/{part}")
-            assert sha256(download.content).hexdigest() == digest, download.url
+            if part != "export":
+                download = upgraded.get(f"{recorded['envelope']['url']}/{part}")
+                assert sha256(download.content).hexdigest() == digest, download.url
 
 
 @on_sqlite_only
@@ -96,6 +112,7 @@ def test_an_export_imports_and_predicts_as_it_did(upgraded, name):
     recorded = ANSWERS["models"][name]
     model = upgraded.run("models", {"file_id": upgraded.upload(exported(recorded["id"]))})
     assert_kept(JOBS[recorded["id"]]["envelope"]["result"], model["result"], "result")
+    assert model["result"]["performance"]["verified"] is False
     assert_calls_answer_as_before(upgraded, model["id"], recorded)
 
 

@@ -13,12 +13,15 @@ from markerlab.runtime.schema import jobs, new_id
 from tests.support.api import Api, expect, problem
 from tests.support.cohorts import selection_of, simulated_frames, upload_frames
 from tests.support.in_process import STORES, served, store_settings, working
+from tests.support.named_models import add_version, approve, plate
 from tests.support.processes import free_port
 from tests.support.routes import ROUTES
 
 RECEIVER = f"127.0.0.1:{free_port()}"
 KIND_OF = {kind.path.removeprefix("/v1/"): kind.name for kind in KINDS}
 KIND_OF |= {"jobs": "selection", "files": "file", "webhooks": "webhook", "keys": "key"}
+KIND_OF |= {"model-versions": "version", "named-models": "name", "prediction-records": "record"}
+KIND_OF |= {"all-jobs": "selection"}
 
 
 def furnished_workspace(backend, admin):
@@ -41,6 +44,10 @@ def furnished_workspace(backend, admin):
         "webhook": expect(api.post("/v1/webhooks", json=hook), 201)["id"],
     }
     ids["model"] = api.run("models", {"selection_id": ids["selection"]})["id"]
+    ids["name"] = new_id()
+    ids["version"] = approve(api, add_version(api, ids["name"], {"id": ids["model"]}))["id"]
+    expect(api.post(f"/v1/named-models/{ids['name']}/predict", json=plate("tube")), 200)
+    ids["record"] = expect(api.get("/v1/prediction-records"), 200)["items"][0]["id"]
     row = {"request": {}, "spec": {}, "status": "cancelled", "provenance": dataset["provenance"]}
     with backend.database.write() as connection:
         for kind in set(backend.kinds) - set(ids):
@@ -102,6 +109,24 @@ def test_a_read_only_key_reads_everything_and_changes_nothing(workspaces):
                 assert "read-only" in problem(response, 403, "forbidden")
 
 
+def test_a_predict_key_can_only_call_models_and_look_up_their_names(workspaces):
+    admin, (_, ids), _ = workspaces
+    body = {"workspace_id": ids["workspace"], "role": "predict"}
+    with Api(admin.base_url, expect(admin.post("/v1/keys", json=body), 201)["key"]) as instrument:
+        allowed = {
+            str(route)
+            for route in ROUTES
+            for resource_id in (ids.get(KIND_OF.get(route.collection), "any"), "predict")
+            if route.request(instrument, resource_id).status_code != 403
+        }
+    assert allowed == {
+        "POST /v1/models/{id}/predict",
+        "POST /v1/named-models/{name}/predict",
+        "GET /v1/named-models",
+        "GET /v1/named-models/{name}",
+    }
+
+
 def test_another_workspaces_ids_are_hidden_in_paths_and_lists(workspaces):
     _, (owner, ids), (other, _) = workspaces
     # Lists first: the audit trail will show the ids that `other` goes on to ask for.
@@ -113,7 +138,7 @@ def test_another_workspaces_ids_are_hidden_in_paths_and_lists(workspaces):
         [names, *_] = route.well_formed(other, new_id())
         foreign_id = ids[KIND_OF[route.collection]]
         assert_hidden(route, foreign_id, partial(route.request, other, names=names))
-    for collection in set(KIND_OF) - {"keys"}:
+    for collection in set(KIND_OF) - {"keys", "all-jobs"}:
         expect(owner.get(f"/v1/{collection}/{ids[KIND_OF[collection]]}"), 200)
 
 
@@ -137,5 +162,6 @@ def test_another_workspaces_ids_are_hidden_in_bodies(workspaces):
         ("/v1/evaluations", "selection_id"),
         ("/v1/datasets", "join"),
         ("/v1/predictions", "dataset_id"),
+        ("/v1/model-versions", "model_id"),
         ("/v1/marker-statistics", "dataset_id"),
     }

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,3 +30,10 @@ def real_cohort(name):
     """The folder of a cohort that the project may not ship."""
     data = os.environ.get("MARKERLAB_TEST_DATA") or unavailable("MARKERLAB_TEST_DATA is not set")
     return Path(data, "cohorts", name)
+
+
+def make(target):
+    made = subprocess.run(
+        ["make", target, f"PYTHON={sys.executable}"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert made.returncode == 0, made.stdout + made.stderr

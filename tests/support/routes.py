@@ -59,7 +59,7 @@ class Route:
         return self.body["properties"] if self.body else {}
 
     def url(self, resource_id):
-        return re.sub("{.*?}", "any", self.path.replace("{id}", resource_id))
+        return re.sub("{.*?}", "any", re.sub("{.*?}", resource_id, self.path, count=1))
 
     def request(self, client, resource_id, names=(), texts=None):
         """With the required fields and `names`. Text is probe-FIELD, unless `texts` has some."""

@@ -1,23 +1,19 @@
 """Reading the audit trail. No route changes it."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 from sqlalchemy import select
 
 from markerlab.contracts.base import Name
 from markerlab.runtime.http.access import TheBackend, TheCaller
-from markerlab.runtime.http.paging import Filters, FromRecord, Page, read_page
-from markerlab.runtime.schema import audit_events, first_id_at, keys
+from markerlab.runtime.http.paging import FromRecord, Page, read_page
+from markerlab.runtime.http.periods import PeriodFilters
+from markerlab.runtime.schema import audit_events, keys
 
 router = APIRouter(prefix="/v1/audit-events", tags=["audit"])
-
-# Within what can be converted to UTC.
-Moment = Annotated[
-    AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC))
-]
 
 
 class AuditEvent(FromRecord):
@@ -31,16 +27,17 @@ class AuditEvent(FromRecord):
     resource_id: str | None
     method: str
     path: str = Field(description="Of the call. A cascade's events share it.")
+    request_id: str | None = Field(description="The call's X-Request-Id.")
+    traceparent: str | None
 
 
-class AuditFilters(Filters):
+class AuditFilters(PeriodFilters):
     workspace_id: Name | None = None
     key_id: Name | None = None
     action: Name | None = None
     collection: Name | None = None
     resource_id: Name | None = None
-    since: Moment | None = Field(None, description="Included.")
-    until: Moment | None = Field(None, description="Not included.")
+    request_id: Name | None = None
 
 
 @router.get("")
@@ -49,12 +46,11 @@ def list_audit_events(
 ) -> Page[AuditEvent]:
     """Newest first: those of the key's workspace or, for an admin key, of every workspace."""
     key_name = select(keys.c.name).where(keys.c.id == audit_events.c.key_id).scalar_subquery()
-    exact = filters.given("workspace_id", "key_id", "action", "collection", "resource_id")
+    exact = filters.given(
+        "workspace_id", "key_id", "action", "collection", "resource_id", "request_id"
+    )
     query = select(audit_events).filter_by(**exact).add_columns(key_name.label("key_name"))
     if caller.role != "admin":
         query = query.where(audit_events.c.workspace_id == caller.workspace_id)
-    if filters.since:
-        query = query.where(audit_events.c.id >= first_id_at(filters.since))
-    if filters.until:
-        query = query.where(audit_events.c.id < first_id_at(filters.until))
+    query = query.where(*filters.period_of_ids(audit_events.c.id))
     return read_page(backend.database, query, filters.position, AuditEvent)

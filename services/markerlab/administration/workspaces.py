@@ -10,8 +10,10 @@ from markerlab.contracts.base import Name, Strict
 from markerlab.contracts.problems import Refusal, not_found
 from markerlab.runtime import audit
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId, require_admin
+from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.paging import FromRecord, Page, PagePosition, read_page
+from markerlab.runtime.http.periods import LAST_MOMENT, Moment
 from markerlab.runtime.key_file import read_secret, write_secret
 from markerlab.runtime.keys import Role, add_key, digest_of, is_working, new_secret
 from markerlab.runtime.schema import Record, keys, now, workspaces
@@ -30,6 +32,7 @@ router = APIRouter(
     prefix="/v1",
     tags=["administration"],
     dependencies=[Depends(require_admin), Depends(_refuse_idempotency_key)],
+    route_class=JsonRoute,
 )
 
 
@@ -47,8 +50,11 @@ class KeyRequest(Strict):
     name: Name = "unnamed"
     workspace_id: Name | None = Field(None, description="Default: the caller's own.")
     role: Role = Field(
-        "write", description="'read' changes nothing; 'admin' manages every workspace and key."
+        "write",
+        description="'predict' only calls models; 'read' changes nothing; 'admin' manages every "
+        "workspace and key.",
     )
+    expires_at: Moment | None = Field(None, description="Default: never.")
 
 
 class RotationRequest(Strict):
@@ -64,7 +70,7 @@ class Key(FromRecord):
     role: str
     created_at: datetime
     revoked_at: datetime | None
-    expires_at: datetime | None = Field(description="Set once it has been rotated.")
+    expires_at: datetime | None = Field(description="As asked for, or as set by its rotation.")
 
 
 class NewKey(Key):
@@ -91,10 +97,12 @@ def list_workspaces(backend: TheBackend, position: PagePosition) -> Page[Workspa
 def create_key(body: KeyRequest, backend: TheBackend, own_workspace: WorkspaceId) -> NewKey:
     """Make a key for a workspace."""
     workspace_id = body.workspace_id or own_workspace
+    if body.expires_at and body.expires_at <= now():
+        raise Refusal("invalid_request", "'expires_at' has passed. Give a time in the future.")
     with backend.database.write() as connection:
         if not connection.scalar(select(workspaces.c.id).where(workspaces.c.id == workspace_id)):
             raise not_found("workspace", workspace_id)
-        return _issue(connection, workspace_id, body.name, body.role)
+        return _issue(connection, workspace_id, body.name, body.role, body.expires_at)
 
 
 @router.get("/keys")
@@ -105,7 +113,7 @@ def list_keys(backend: TheBackend, position: PagePosition) -> Page[Key]:
 
 @router.post("/keys/{id}/rotate", status_code=201, responses=problem_responses(400, 404, 409, 413))
 def rotate_key(id: PathId, backend: TheBackend, body: RotationRequest | None = None) -> NewKey:
-    """Make a key with the same name, workspace and role, and let the old one expire."""
+    """Make a key with the same name, workspace, role and lifetime, and let the old one expire."""
     end = now() + timedelta(seconds=(body or RotationRequest()).grace_seconds)
     with backend.database.write() as connection:
         old = _find_key(connection, id)
@@ -115,7 +123,7 @@ def rotate_key(id: PathId, backend: TheBackend, body: RotationRequest | None = N
         ).rowcount:
             raise Refusal("key_ended", "This key is revoked or expired. Create a new one.", 409)
         audit.record(connection, "rotate", "keys", id, old.workspace_id)
-        new = _issue(connection, old.workspace_id, old.name, old.role)
+        new = _issue(connection, old.workspace_id, old.name, old.role, _renewed_expiry(old))
     path = backend.settings.key_file
     if backend.settings.embedded and digest_of(read_secret(path) or "") == old.digest:
         write_secret(path, new.key)  # or the command line would be locked out
@@ -142,8 +150,16 @@ def _find_key(connection: Connection, key_id: str) -> Record:
     return key
 
 
-def _issue(connection: Connection, workspace_id: str, name: str, role: Role) -> NewKey:
+def _renewed_expiry(key: Record) -> datetime | None:
+    if key.lifetime_seconds is None:
+        return None
+    return now() + min(timedelta(seconds=key.lifetime_seconds), LAST_MOMENT - now())
+
+
+def _issue(
+    connection: Connection, workspace_id: str, name: str, role: Role, expires_at: datetime | None
+) -> NewKey:
     secret = new_secret()
-    key = add_key(connection, workspace_id, name, role, secret)
+    key = add_key(connection, workspace_id, name, role, secret, expires_at)
     audit.record(connection, "create", "keys", key.id, workspace_id)
     return NewKey(**dict(Key.of(key)), key=secret)

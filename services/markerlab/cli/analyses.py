@@ -1,5 +1,6 @@
 """`markerlab run`, `demo` and `predict`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -99,7 +100,7 @@ def demo(
 
 
 def predict(
-    model: Annotated[str, typer.Argument(help="A model's id, or an exported model file.")],
+    model: Annotated[str, typer.Argument(help="A model's name or id, or an exported model file.")],
     expression: InputFile,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The CSV file to write.")],
     samples: Annotated[
@@ -129,8 +130,9 @@ def predict(
         with showing_progress(client, warn, quiet=as_json) as submit:
             if Path(model).is_file():
                 model = submit("models", {"file_id": Path(model)})["id"]
+            body["model_id" if re.fullmatch("[0-9a-f]{32}", model) else "model_name"] = model
             imported = submit("datasets", dataset)
-            job = submit("predictions", body | {"model_id": model, "dataset_id": imported["id"]})
+            job = submit("predictions", body | {"dataset_id": imported["id"]})
         client.download(f"/v1/predictions/{job['id']}/tables/predictions/csv", out)
     counts = ", ".join(f"{count} {status}" for status, count in job["result"]["statuses"].items())
     answer(job, as_json, f"Samples: {counts}", f"Predictions: {out}")

@@ -6,16 +6,18 @@ from typing import Annotated
 
 import typer
 
-from markerlab.cli import analyses, references, resources
+from markerlab.cli import analyses, models, references, resources
 from markerlab.cli.context import CORES, DataDir, RequestFile, command, command_group
 from markerlab.cli.start_up import starting
 
 app = command_group("Small biomarker signatures, with honest estimates of how well they work.")
-for each in analyses.run, analyses.demo, analyses.predict:
+for each in analyses.run, analyses.demo, analyses.predict, resources.usage:
     app.command()(each)
 for name, group in [
     ("datasets", resources.datasets),
     ("jobs", resources.jobs),
+    ("models", models.models),
+    ("records", models.records),
     ("keys", resources.keys),
     ("references", references.app),
 ]:

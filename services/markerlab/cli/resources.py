@@ -1,6 +1,7 @@
-"""`markerlab datasets`, `jobs` and `keys`."""
+"""`markerlab datasets`, `jobs`, `keys` and `usage`."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -19,6 +20,7 @@ from markerlab.cli.context import (
     session,
     warn,
 )
+from markerlab.client.studies import given
 
 datasets = command_group("Import, list and delete datasets.")
 jobs = command_group("List, follow, cancel and delete jobs of any kind.")
@@ -28,11 +30,30 @@ keys = command_group("Make, list, rotate and revoke API keys. It needs an admin 
 Id = Annotated[str, typer.Argument(callback=lambda text: quote(text, safe=""))]
 Cascade = Annotated[bool, typer.Option("--cascade", help="And all that was made from it.")]
 Limit = Annotated[int, typer.Option(min=1, help="The most to list.")]
-_JOB_COLUMNS = "id", "kind", "status", "created_at", "external_id"
+_JOB_COLUMNS = "id", "kind", "status", "created_at"
 
 
-def _lines(items: Iterable[Mapping[str, Any]], *columns: str) -> list[str]:
-    rows = [columns, *([str(item[name] or "-") for name in columns] for item in items)]
+def _moment(text: str) -> str:
+    """A time without a zone is this machine's."""
+    return datetime.fromisoformat(text).astimezone().isoformat()
+
+
+def _time_option(help: str) -> Any:
+    return typer.Option(parser=_moment, metavar="TIME", help=help)
+
+
+Since = Annotated[str | None, _time_option("Such as 2027-01-04 or 2027-01-04T09:30.")]
+Until = Annotated[str | None, _time_option("Before this time.")]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.2f}"
+    return "-" if value is None else str(value)
+
+
+def table_lines(items: Iterable[Mapping[str, Any]], *columns: str) -> list[str]:
+    rows = [columns, *([_cell(item[name]) for name in columns] for item in items)]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -63,7 +84,7 @@ def import_dataset(
 @datasets.command("list")
 def list_datasets(limit: Limit = 50, as_json: AsJson = False, data_dir: DataDir = None) -> None:
     """Newest first."""
-    list_jobs("dataset", None, None, limit, as_json, data_dir)
+    list_jobs("dataset", limit=limit, as_json=as_json, data_dir=data_dir)
 
 
 @datasets.command("delete")
@@ -78,17 +99,21 @@ def list_jobs(
     kind: str | None = None,
     status: str | None = None,
     external_id: str | None = None,
+    since: Since = None,
+    until: Until = None,
+    all_workspaces: Annotated[
+        bool, typer.Option("--all-workspaces", help="It needs an admin key.")
+    ] = False,
     limit: Limit = 50,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
     """Newest first."""
-    filters = {"kind": kind, "status": status, "external_id": external_id}
+    filters = given(kind=kind, status=status, external_id=external_id, since=since, until=until)
     with session(data_dir) as client:
-        items = client.listing(
-            "/v1/jobs", {key: value for key, value in filters.items() if value}, limit
-        )
-    answer(items, as_json, *_lines(items, *_JOB_COLUMNS))
+        items = client.listing("/v1/all-jobs" if all_workspaces else "/v1/jobs", filters, limit)
+    more = ["workspace_id", "cpu_seconds"] if all_workspaces else ["external_id"]
+    answer(items, as_json, *table_lines(items, *_JOB_COLUMNS, *more))
 
 
 @jobs.command()
@@ -119,10 +144,18 @@ def table(
 
 
 @jobs.command()
-def cancel(id: Id, as_json: AsJson = False, data_dir: DataDir = None) -> None:
+def cancel(
+    id: Id,
+    any_workspace: Annotated[
+        bool, typer.Option("--any-workspace", help="It needs an admin key.")
+    ] = False,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
     """Stop a job."""
     with session(data_dir) as client:
-        job = client.call("POST", f"/v1/jobs/{id}/cancel")
+        collection = "all-jobs" if any_workspace else "jobs"
+        job = client.call("POST", f"/v1/{collection}/{id}/cancel")
     answer(job, as_json, job["status"])
 
 
@@ -136,16 +169,16 @@ def delete(id: Id, cascade: Cascade = False, data_dir: DataDir = None) -> None:
 @keys.command()
 def create(
     name: str,
-    role: Annotated[str, typer.Option(help="read, write or admin.")] = "write",
+    role: Annotated[str, typer.Option(help="predict, read, write or admin.")] = "write",
     workspace_id: Annotated[str | None, typer.Option(help="Default: your own.")] = None,
+    expires_at: Annotated[str | None, _time_option("Such as 2028-01-01. Default: never.")] = None,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
     """Make a key, and print its secret, which is shown only now."""
     with session(data_dir) as client:
-        key = client.call(
-            "POST", "/v1/keys", json={"name": name, "role": role, "workspace_id": workspace_id}
-        )
+        body = given(name=name, role=role, workspace_id=workspace_id, expires_at=expires_at)
+        key = client.call("POST", "/v1/keys", json=body)
     answer(key, as_json, key["key"])
 
 
@@ -154,7 +187,7 @@ def list_keys(limit: Limit = 50, as_json: AsJson = False, data_dir: DataDir = No
     """Newest first."""
     with session(data_dir) as client:
         items = client.listing("/v1/keys", {}, limit)
-    answer(items, as_json, *_lines(items, "id", "name", "role", "revoked_at", "expires_at"))
+    answer(items, as_json, *table_lines(items, "id", "name", "role", "revoked_at", "expires_at"))
 
 
 @keys.command()
@@ -175,3 +208,17 @@ def revoke(id: Id, data_dir: DataDir = None) -> None:
     """End a key at once."""
     with session(data_dir) as client:
         client.call("DELETE", f"/v1/keys/{id}")
+
+
+def usage(
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 1000,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Show each workspace's jobs, CPU time and uploads. It needs an admin key."""
+    with session(data_dir) as client:
+        items = client.listing("/v1/usage", given(since=since, until=until), limit)
+    columns = "id", "name", "jobs", "cpu_seconds", "unfinished_jobs", "upload_bytes"
+    answer(items, as_json, *table_lines(items, *columns, "prediction_records"))

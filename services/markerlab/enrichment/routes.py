@@ -25,6 +25,7 @@ from markerlab.references.loaded import loaded_references
 from markerlab.references.names import Names
 from markerlab.references.spellings import is_mirna
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
+from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.tables import table_page
 from markerlab.runtime.jobs.inputs import Inputs, StoredInputs
@@ -33,7 +34,7 @@ from markerlab.runtime.jobs.kinds import Rows, stored_rows
 _GRAPHML = "application/octet-stream"  # generated clients skip a media type they do not know
 _REFUSALS = problem_responses(400, 404, 409, 413)
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", route_class=JsonRoute)
 
 
 async def _inputs(backend: TheBackend, workspace_id: WorkspaceId) -> Inputs:

@@ -73,6 +73,9 @@ class LocalWorkspace:
     def earlier(self, job_id: str) -> Job:
         return self._jobs[job_id]
 
+    def model_version(self, **wanted: str | None) -> None:
+        """Only a server gives models names."""
+
     def _references(self) -> list[Job]:
         if self._shared_references is None:
             self._shared_references = copy_references(self.settings, self.storage)

@@ -23,6 +23,7 @@ EXAMPLES: dict[str, JsonValue] = {
         "unit": "linear",
         "samples": [{"id": "tube-1", "values": {"hsa-mir-21": 5120.5}}],
     },
+    "ModelVersionRequest": {"name": "liver-stage", "model_id": _ID},
     "MarkerStatisticsRequest": {"selection_id": _ID},
     "ReferenceRequest": {"type": "gene_sets", "name": "Reactome", "files": [_ID]},
     "ResolutionRequest": {"identifiers": ["hsa-mir-21", "MIMAT0000086"]},

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert
 
+from markerlab.runtime import tracing
 from markerlab.runtime.keys import Caller
 from markerlab.runtime.schema import audit_events, moment_of, new_id
 
@@ -61,6 +62,7 @@ def record_all(
         action=action,
         method=call.method,
         path=call.path,
+        **tracing.fields(),
     )
     rows = []
     for collection, resource_id in resources:

@@ -3,13 +3,14 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, insert, or_, select
 
 from markerlab.runtime.schema import Record, keys, new_id, now, workspaces
 
-Role = Literal["admin", "write", "read"]
+Role = Literal["admin", "write", "read", "predict"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,19 @@ def digest_of(secret: str) -> str:
 
 
 def add_key(
-    connection: Connection, workspace_id: str, name: str, role: Role, secret: str
+    connection: Connection,
+    workspace_id: str,
+    name: str,
+    role: Role,
+    secret: str,
+    expires_at: datetime | None = None,
 ) -> Record:
     new = insert(keys).values(
         workspace_id=workspace_id, name=name, role=role, digest=digest_of(secret)
     )
+    if expires_at:
+        lifetime = expires_at - now()
+        new = new.values(expires_at=expires_at, lifetime_seconds=lifetime.total_seconds())
     return connection.execute(new.returning(keys)).one()
 
 

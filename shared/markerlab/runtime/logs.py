@@ -3,10 +3,10 @@
 import json
 import logging
 import traceback
-from contextvars import ContextVar
 from datetime import UTC, datetime
 
-request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+from markerlab.runtime import tracing
+
 # The name under which `extra` carries a record's own fields.
 FIELDS = "fields"
 
@@ -18,7 +18,7 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname,
             "logger": record.name,
             "message": record.getMessage(),
-            "request_id": request_id.get(),
+            **tracing.fields(),
             **getattr(record, FIELDS, {}),
         }
         if record.exc_info and (error := record.exc_info[1]):

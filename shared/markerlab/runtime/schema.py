@@ -75,6 +75,7 @@ keys = Table(
     Column("role", String, nullable=False),
     Column("revoked_at", UTCDateTime),
     Column("expires_at", UTCDateTime),
+    Column("lifetime_seconds", Float),  # as first asked for, which a rotation passes on
 )
 
 files = Table(

@@ -15,6 +15,7 @@ from markerlab.administration.webhooks.sender import sending
 from markerlab.contracts.base import Name, Strict, Text
 from markerlab.contracts.problems import Refusal, not_found
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
+from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.creation import Created, TheCreation
 from markerlab.runtime.http.errors import problem_responses
 from markerlab.runtime.http.paging import Filters, FromRecord, Page, PagePosition, read_page
@@ -24,7 +25,9 @@ from markerlab.runtime.schema import Record, deliveries, webhooks
 
 MAX_WEBHOOKS = 20  # in a workspace
 
-router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"], lifespan=sending)
+router = APIRouter(
+    prefix="/v1/webhooks", tags=["webhooks"], lifespan=sending, route_class=JsonRoute
+)
 
 
 class WebhookRequest(Strict):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from markerlab.contracts.models import FILE, ModelResult
-from markerlab.runtime.schema import Record
+from markerlab.runtime.jobs.inputs import InputJob
 from markerlab.runtime.storage import Storage
 
 DIGEST = "digest"
@@ -45,15 +45,15 @@ def mark_unverified(document: Document) -> None:
     document["description"]["performance"]["verified"] = False
 
 
-def export(storage: Storage, job: Record) -> bytes:
+def export(storage: Storage, job: InputJob) -> bytes:
     return _export(storage, FILE.of(job), _is_verified(job))
 
 
-def model_digest(storage: Storage, job: Record) -> str:
+def model_digest(storage: Storage, job: InputJob) -> str:
     return _stored_digest(storage, FILE.of(job), _is_verified(job))
 
 
-def _is_verified(job: Record) -> bool:
+def _is_verified(job: InputJob) -> bool:
     return ModelResult.model_validate(job.result).performance.verified
 
 

@@ -24,6 +24,8 @@ from markerlab.evaluation.predictions.schemas import (
     PredictionResult,
     PredictionSpec,
 )
+from markerlab.evaluation.registry.names import find_model, state_warnings
+from markerlab.evaluation.registry.records import record_prediction
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.warm_up import compile_kernels
 from markerlab.preparation.normalisers import LEAST_REFERENCES
@@ -37,12 +39,15 @@ _LEAST_FEATURES_TO_SIZE = 100
 
 
 def check(request: PredictionRequest, inputs: Inputs) -> tuple[PredictionSpec, PredictionPreview]:
-    storage, job = inputs.storage, inputs.job("model", request.model_id)
+    storage = inputs.storage
+    job, identity = find_model(inputs, request.model_name, request.model_id)
     model = open_model(storage, FILE.of(job))
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
-    request = _with_defaults(request, model)
+    request = _with_defaults(request, model).model_copy(update={"model_id": job.id})
     matches = other_names(model, feature_ids(storage, dataset).tolist(), request.matches, inputs)
-    spec = PredictionSpec(request=request, model_key=FILE.of(job), dataset=dataset, matches=matches)
+    spec = PredictionSpec(
+        request=request, model=identity, model_key=FILE.of(job), dataset=dataset, matches=matches
+    )
     row_of, members = tasks.rows_by_name(storage, spec), tasks.members_of(storage, spec, model)
     _check_features(model, spec, row_of)
     if request.rescale and len(members.rows) < LEAST_RESCALED:
@@ -53,6 +58,7 @@ def check(request: PredictionRequest, inputs: Inputs) -> tuple[PredictionSpec, P
     if TRAINING_DATASET.get(job) == request.dataset_id:
         seen = among(members.patient_ids, TRAINING_PATIENTS.of(job))
     warnings = _tissue_warnings(members, dataset, model) if request.outcome is None else []
+    warnings += state_warnings(identity)
     if seen.any():
         fault = f"{seen.sum()} of these samples come from patients that the model was trained on"
         names = listed(members.sample_ids[seen], 20)
@@ -157,5 +163,6 @@ PREDICTION = Kind(
     check=check,
     plan=plan,
     warm_up=compile_kernels,
+    on_success=record_prediction,
     plots=PLOTS["prediction"],
 )

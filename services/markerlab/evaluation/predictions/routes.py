@@ -1,47 +1,80 @@
 """Predicting a few samples at once, and exporting a model."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from fastapi import APIRouter, Response
 
+from markerlab.contracts.datasets import NOT_DETECTED
 from markerlab.contracts.models import FILE
 from markerlab.contracts.problems import Refusal, choices, listed
+from markerlab.evaluation.models.exports import export
 from markerlab.evaluation.models.frozen import FrozenModel, open_model
-from markerlab.evaluation.predictions.application import Applied, apply_model
+from markerlab.evaluation.predictions.answers import answers
+from markerlab.evaluation.predictions.application import apply_model
 from markerlab.evaluation.predictions.markers import other_names, require_unit, shown_matches
 from markerlab.evaluation.predictions.schemas import (
+    NOT_DETECTED_WORD,
+    Measurement,
     PredictRequest,
     PredictResponse,
-    SamplePrediction,
-    SurvivalAt,
 )
+from markerlab.evaluation.registry.names import find_model, state_warnings
+from markerlab.evaluation.registry.records import record_call
+from markerlab.methods.arrays import Singles
 from markerlab.preparation.step import Measurements
-from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
+from markerlab.runtime.backend import Backend
+from markerlab.runtime.http.access import PathId, TheBackend, TheCaller, WorkspaceId
+from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.errors import problem_responses
-from markerlab.runtime.http.outputs import documented_download, stored_download
+from markerlab.runtime.http.outputs import documented_download
 from markerlab.runtime.jobs.inputs import StoredInputs
+from markerlab.runtime.keys import Caller
 
-router = APIRouter(prefix="/v1/models/{id}", tags=["models"], responses=problem_responses(404, 409))
+router = APIRouter(prefix="/v1", responses=problem_responses(404, 409), route_class=JsonRoute)
 
 
-@router.get("/export", **documented_download("application/octet-stream"))
+@router.get(
+    "/models/{id}/export", tags=["models"], **documented_download("application/octet-stream")
+)
 def export_model(id: PathId, backend: TheBackend, workspace_id: WorkspaceId) -> Response:
     """One JSON file, with no code and no patient ids. To import it, give its `file_id`."""
     inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
     job = inputs.job("model", id)
-    return stored_download(
-        backend.storage, FILE.of(job), "application/octet-stream", f"model-{job.id}.json"
-    )
+    headers = {"Content-Disposition": f'attachment; filename="model-{job.id}.json"'}
+    content = export(backend.storage, job)
+    return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-@router.post("/predict", responses=problem_responses(400, 413))
+@router.post("/models/{id}/predict", tags=["models"], responses=problem_responses(400, 413))
 def predict_samples(
-    id: PathId, body: PredictRequest, backend: TheBackend, workspace_id: WorkspaceId
+    id: PathId, body: PredictRequest, backend: TheBackend, caller: TheCaller
 ) -> PredictResponse:
-    """Answers at once and stores nothing. Each sample has its own status."""
-    inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
-    model = open_model(backend.storage, FILE.of(inputs.job("model", id)))
+    """Answers at once, with a status for each sample. Only a named model's answers are stored."""
+    return _predict(backend, caller, body, model_id=id)
+
+
+@router.post(
+    "/named-models/{name}/predict", tags=["named-models"], responses=problem_responses(400, 413)
+)
+def predict_by_name(
+    name: PathId, body: PredictRequest, backend: TheBackend, caller: TheCaller
+) -> PredictResponse:
+    """The name's approved version answers at once, and each sample's answer is recorded."""
+    return _predict(backend, caller, body, model_name=name)
+
+
+def _predict(
+    backend: Backend,
+    caller: Caller,
+    body: PredictRequest,
+    model_name: str | None = None,
+    model_id: str | None = None,
+) -> PredictResponse:
+    inputs = StoredInputs(backend.database, backend.storage, backend.settings, caller.workspace_id)
+    job, identity = find_model(inputs, model_name, model_id)
+    model = open_model(backend.storage, FILE.of(job))
     _check(model, body)
     rows = [sample.values for sample in body.samples]
     factors = [sample.size_factor for sample in body.samples]
@@ -52,19 +85,29 @@ def predict_samples(
         model, list({name: None for row in rows for name in row}), body.matches, inputs
     )
     names = [matches.get(name, name) for name in model.inputs]
-    measured = np.array([[*map(row.get, names)] for row in rows], np.float32)
+    measured = _measured(rows, names)
     absent = np.array([[name not in row for name in names[: len(model.markers)]] for row in rows])
     horizons = model.description.horizons if body.horizons is None else body.horizons
     scaled = model.scale(Measurements(measured, size_factors=np.array(factors, np.float64)))
     applied = apply_model(model, scaled, horizons, absent)
-    return PredictResponse(
-        samples=[
-            _describe(model, applied, row, sample.id, horizons)
-            for row, sample in enumerate(body.samples)
-        ],
+    response = PredictResponse(
+        model=identity,
+        samples=answers(model, applied, [sample.id for sample in body.samples], horizons),
         matches=shown_matches(model, matches),
-        warnings=applied.warnings(),
+        warnings=applied.warnings() + state_warnings(identity),
     )
+    if identity.name is not None:
+        record_call(backend, caller, response)
+    return response
+
+
+def _measured(rows: Sequence[Mapping[str, Measurement | None]], names: Sequence[str]) -> Singles:
+    """Null and absent values become NaN."""
+    values = np.empty((len(rows), len(names)), np.float32)
+    for place, row in enumerate(rows):
+        given = map(row.get, names)
+        values[place] = [NOT_DETECTED if each == NOT_DETECTED_WORD else each for each in given]
+    return values
 
 
 def _check(model: FrozenModel, body: PredictRequest) -> None:
@@ -80,38 +123,3 @@ def _check(model: FrozenModel, body: PredictRequest) -> None:
     counts = Counter(sample.id for sample in body.samples)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise Refusal("duplicate_ids", f"More than one sample has the id {listed(repeated)}.")
-
-
-def _describe(
-    model: FrozenModel, applied: Applied, row: int, name: str, horizons: list[float]
-) -> SamplePrediction:
-    sample = SamplePrediction(
-        id=name,
-        status=applied.statuses[row],
-        detail=applied.details[row],
-        imputed=applied.imputed[row],
-    )
-    if not applied.scored[row]:
-        return sample
-    predictions, classes = applied.predictions, model.description.classes
-    sample.score, call = float(predictions.score[row]), predictions.call[row]
-    if applied.contributions is not None:
-        sample.contributions = dict(
-            zip(model.markers, applied.contributions[row].tolist(), strict=True)
-        )
-    if applied.withheld:
-        return sample
-    if classes:
-        chances = predictions.probability[:, row].tolist()
-        sample.predicted, sample.probabilities = (
-            classes[call],
-            dict(zip(classes, chances, strict=True)),
-        )
-        sample.probability = chances[call if len(classes) > 2 else 1]
-    elif model.description.outcome_type == "survival":
-        sample.risk_group = "high" if call else "low"
-        sample.survival = [
-            SurvivalAt(time=time, probability=None if np.isnan(chance) else chance)
-            for time, chance in zip(horizons, applied.survival[:, row], strict=True)
-        ]
-    return sample

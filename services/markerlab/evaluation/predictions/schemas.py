@@ -1,16 +1,50 @@
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, GetPydanticSchema, WithJsonSchema, model_validator
+from pydantic_core import CoreSchema, core_schema
 
 from markerlab.contracts.base import JobRequest, Name, Notice, Strict, Text
 from markerlab.contracts.cohorts import OutcomeChoice, SampleChoice
 from markerlab.contracts.datasets import StoredDataset, Unit
 from markerlab.contracts.evaluations import Metric, RiskGroups
+from markerlab.contracts.models import ModelIdentity
+from markerlab.runtime.jobs.context import Finished
 from markerlab.runtime.jobs.kinds import Preview
 
 MAX_SAMPLES_AT_ONCE = 1536  # the largest plate
+NOT_DETECTED_WORD = "not_detected"
+_LARGEST = 1e30
 
-Measurement = Annotated[float, Field(ge=-1e30, le=1e30)]
+
+def _measurement_schema(*_: object) -> CoreSchema:
+    """A plain float would take `true` for 1. A number in quotes is still a number."""
+    number = core_schema.float_schema(ge=-_LARGEST, le=_LARGEST, allow_inf_nan=False)
+    return core_schema.union_schema(
+        [
+            number | {"strict": True},
+            core_schema.literal_schema([NOT_DETECTED_WORD]),
+            core_schema.chain_schema([core_schema.str_schema(strict=True), number]),
+        ],
+        mode="left_to_right",
+        custom_error_type="measurement",
+        custom_error_message=f'Give a number such as 8.1, "{NOT_DETECTED_WORD}", or null for a '
+        "failed measurement",
+    )
+
+
+Measurement = Annotated[
+    float | Literal["not_detected"],
+    GetPydanticSchema(_measurement_schema),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "number", "minimum": -_LARGEST, "maximum": _LARGEST},
+                {"type": "string", "enum": [NOT_DETECTED_WORD]},
+            ]
+        }
+    ),
+]
+SizeFactor = Annotated[float, Field(ge=1e-9, le=1e9, strict=True)]
 
 
 class Application(Strict):
@@ -21,7 +55,8 @@ class Application(Strict):
 
 
 class PredictionRequest(JobRequest, SampleChoice, Application):
-    model_id: Name
+    model_id: Name | None = None
+    model_name: Name | None = Field(None, description="Without 'model_id', its approved version.")
     dataset_id: Name
     outcome: OutcomeChoice | None = Field(None, description="With it, an external validation.")
     rescale: bool = Field(
@@ -33,6 +68,12 @@ class PredictionRequest(JobRequest, SampleChoice, Application):
         {}, description="For rescaling: each class's expected share. Default: as in training."
     )
 
+    @model_validator(mode="after")
+    def _has_model(self) -> Self:
+        if self.model_id is None and self.model_name is None:
+            raise ValueError("give 'model_id' or 'model_name'")
+        return self
+
 
 class PredictionPreview(Preview):
     included: list[str]
@@ -41,6 +82,7 @@ class PredictionPreview(Preview):
 
 class PredictionSpec(BaseModel):
     request: PredictionRequest
+    model: ModelIdentity | None = None  # release 0.1.0 stored none
     model_key: str
     dataset: StoredDataset
     matches: dict[str, str]
@@ -61,6 +103,7 @@ class Calibration(BaseModel):
 
 
 class PredictionResult(BaseModel):
+    model: ModelIdentity | None = Field(None, description="Null if release 0.1.0 made it.")
     n_samples: int
     statuses: dict[str, int] = Field(description="Samples with each status.")
     rescaled: bool
@@ -73,15 +116,14 @@ class PredictionResult(BaseModel):
 
 class SampleValues(Strict):
     id: Name
-    values: dict[Text, Measurement | None] = Field(description="Null for a failed measurement.")
-    control_values: dict[Text, Measurement | None] = Field({}, description="For paired tissues.")
-    size_factor: float | None = Field(
-        None,
-        ge=1e-9,
-        le=1e9,
-        description="For counts: its depth relative to the training samples'.",
+    values: dict[Text, Measurement | None] = Field(
+        description="Null for a failed measurement; 'not_detected' for one below the assay's limit."
     )
-    control_size_factor: float | None = Field(None, ge=1e-9, le=1e9)
+    control_values: dict[Text, Measurement | None] = Field({}, description="For paired tissues.")
+    size_factor: SizeFactor | None = Field(
+        None, description="For counts: its depth relative to the training samples'."
+    )
+    control_size_factor: SizeFactor | None = None
 
 
 class PredictRequest(Application):
@@ -112,7 +154,12 @@ class SamplePrediction(BaseModel):
     contributions: dict[str, float] | None = Field(None, description="If the model is linear.")
 
 
+class Predicted(Finished[PredictionResult]):
+    answers: list[SamplePrediction]  # for the record, if the model has a name
+
+
 class PredictResponse(BaseModel):
+    model: ModelIdentity
     samples: list[SamplePrediction]
     matches: dict[str, str] = Field(description="Markers found under another name.")
     warnings: list[Notice]

@@ -12,15 +12,21 @@ from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest, SampleChoice
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.evaluation.models.frozen import FrozenModel, open_model
+from markerlab.evaluation.predictions.answers import answers
 from markerlab.evaluation.predictions.application import Applied, apply_model
 from markerlab.evaluation.predictions.markers import shown_matches
 from markerlab.evaluation.predictions.rescaling import rescaled
-from markerlab.evaluation.predictions.schemas import CohortShift, PredictionResult, PredictionSpec
+from markerlab.evaluation.predictions.schemas import (
+    CohortShift,
+    Predicted,
+    PredictionResult,
+    PredictionSpec,
+)
 from markerlab.evaluation.predictions.validation import validate
 from markerlab.evaluation.tables import prediction_columns
 from markerlab.methods.application.shift import LEAST_COHORT
 from markerlab.methods.outcomes import Classes
-from markerlab.runtime.jobs.context import Finished, TaskContext
+from markerlab.runtime.jobs.context import TaskContext
 from markerlab.runtime.storage import Storage
 
 _RESCALED = Notice(
@@ -64,7 +70,7 @@ def members_of(storage: Storage, spec: PredictionSpec, model: FrozenModel) -> Me
     return cohort
 
 
-def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionResult]:
+def predict(spec: PredictionSpec, context: TaskContext) -> Predicted:
     storage, request = context.storage, spec.request
     model = open_model(storage, spec.model_key)
     members, row_of = members_of(storage, spec, model), rows_by_name(storage, spec)
@@ -93,6 +99,7 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionRe
     shift, elsewhere = applied.shift, applied.sentinel_shift
     tables = _tables(model, members, applied, horizons)
     result = PredictionResult(
+        model=spec.model,
         n_samples=len(members.rows),
         statuses=Counter(applied.statuses),
         rescaled=request.rescale,
@@ -113,7 +120,9 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Finished[PredictionRe
         unit = request.outcome.time_unit if request.outcome else None
         result, more = validate(model, members, unit, applied, result)
         tables |= more
-    return Finished[PredictionResult](
+    is_named = spec.model is not None and spec.model.name is not None
+    return Predicted(
+        answers=answers(model, applied, members.sample_ids, horizons) if is_named else [],
         result=result,
         tables={name: context.save_table(name, table) for name, table in tables.items()},
         warnings=[*applied.warnings(), _RESCALED] if request.rescale else applied.warnings(),

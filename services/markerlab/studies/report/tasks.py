@@ -1,5 +1,6 @@
 """Drawing a study's figures, and writing its report and bundle."""
 
+import logging
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -11,8 +12,10 @@ from pydantic import BaseModel, JsonValue
 from pydantic_core import to_json
 
 from markerlab.contracts.artifacts import Artifact
+from markerlab.contracts.base import Notice
 from markerlab.contracts.models import FILE
 from markerlab.figures.catalogue import PLOTS
+from markerlab.runtime import logs
 from markerlab.runtime.http.tables import table_csv
 from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext
 from markerlab.runtime.storage import Storage
@@ -21,6 +24,8 @@ from markerlab.studies.report.bundle import write_bundle
 from markerlab.studies.report.findings import Findings
 from markerlab.studies.report.gallery import CAPTIONS, WIDE
 from markerlab.studies.schemas import StudyResult
+
+logger = logging.getLogger(__name__)
 
 # Their storage keys.
 REPORT, BUNDLE = Artifact("report", str), Artifact("bundle", str)
@@ -39,7 +44,7 @@ class Drawing(BaseModel):
     kind: str
     name: str
     rank: int
-    key: str
+    key: str | None  # None if it could not be drawn
 
     @property
     def path(self) -> str:
@@ -90,10 +95,28 @@ def sketches(findings: Findings) -> list[Sketch]:
 
 def draw(sketch: Sketch, context: TaskContext) -> Drawing:
     tables = [context.storage.read_table(table.key) for table in sketch.tables]
-    key = f"{context.scratch}/figure.svg"
-    with context.storage.create(key) as file:
-        file.write(PLOTS[sketch.kind][sketch.name].render("svg", tables, sketch.rank))
-    return Drawing(kind=sketch.kind, name=sketch.name, rank=sketch.rank, key=key)
+    drawing = Drawing(kind=sketch.kind, name=sketch.name, rank=sketch.rank, key=None)
+    try:
+        picture = PLOTS[sketch.kind][sketch.name].render("svg", tables, sketch.rank)
+    except Exception:  # failing the study would delete all that it has computed
+        logger.exception("A figure could not be drawn", extra=logs.about(figure=drawing.path))
+        return drawing
+    drawing.key = f"{context.scratch}/figure.svg"
+    with context.storage.create(drawing.key) as file:
+        file.write(picture)
+    return drawing
+
+
+def _missing_figures(drawings: Iterable[Drawing]) -> list[Notice]:
+    return [
+        Notice(
+            code="figure_failed",
+            message=f"The figure '{each.name}' of the {wording.name(each.kind)} could not be "
+            "drawn, and is left out. Its tables are whole, and the server's log has the cause.",
+        )
+        for each in drawings
+        if each.key is None
+    ]
 
 
 def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
@@ -109,7 +132,7 @@ def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
         model_id=model and model.id,
         steps=findings.steps(),
     )
-    pictures = {drawing.path: storage.read_bytes(drawing.key) for drawing in work.drawings}
+    pictures = {each.path: storage.read_bytes(each.key) for each in work.drawings if each.key}
     report = _render(work, result, pictures, storage).encode()
     report_key, bundle_key = f"{context.results}/report.html", f"{context.results}/bundle.zip"
     with storage.create(report_key) as file:
@@ -137,7 +160,7 @@ def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
     return Finished[StudyResult](
         result=result,
         artifacts=REPORT.entry(report_key) | BUNDLE.entry(bundle_key),
-        warnings=warnings,
+        warnings=warnings + _missing_figures(work.drawings),
     )
 
 
@@ -180,6 +203,7 @@ def _render(
                 "source": f"data:image/svg+xml;base64,{b64encode(pictures[each.path]).decode()}",
             }
             for each in drawings
+            if each.key
         ]
         for kind, drawings in groupby(work.drawings, lambda each: each.kind)
     }
@@ -191,7 +215,8 @@ def _render(
         evaluated=findings.evaluated,
         findings=findings,
         warnings=findings.spec.warnings
-        + [each.message for each in findings.succeeded["selection"].warnings],
+        + [each.message for each in findings.succeeded["selection"].warnings]
+        + [each.message for each in _missing_figures(work.drawings)],
         outcome=findings.spec.request.outcome.in_words(findings.selected),
         methods=methods.paragraph(findings),
         figures=figures,

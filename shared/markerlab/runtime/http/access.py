@@ -1,5 +1,6 @@
 """The gate in front of /v1, and what routes learn from it."""
 
+import re
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
@@ -16,9 +17,14 @@ from markerlab.runtime.http.errors import problem_response
 from markerlab.runtime.keys import Caller, find_caller
 
 UPLOAD_PATH = "/v1/files"
-# The endings of the POST routes that store nothing, and so are open to read-only keys.
+# The endings of the POST routes that change nothing, and so are open to read-only keys.
 READING_POSTS = ("/validate", "/predict", "/resolve", "/lookup")
 _READ_ONLY = Problem.of(403, "forbidden", "This key is read-only. Use one with the role 'write'.")
+# All that the role 'predict' may call, so a new route is closed to it.
+_PREDICTING = re.compile("POST /v1/(named-)?models/[^/]+/predict|GET /v1/named-models(/[^/]+)?")
+_PREDICT_ONLY = Problem.of(
+    403, "forbidden", "This key can only predict samples and look up /v1/named-models."
+)
 bearer = HTTPBearer(auto_error=False, scheme_name="ApiKey", description="An API key.")
 
 
@@ -62,15 +68,17 @@ class Gate:
                 413, f"The body exceeds {limit:,} bytes (MARKERLAB_{setting.upper()})."
             )
 
-        app = self._app if _allows(caller, scope) else problem_response(_READ_ONLY)
+        refusal = _refusal(caller, scope["method"], scope["path"])
+        app = problem_response(refusal) if refusal else self._app
         with self._auditor.watching(backend.database, caller, scope, send) as send_on_record:
             return await app(scope, receive_within_limit, send_on_record)
 
 
-def _allows(caller: Caller, scope: Scope) -> bool:
-    method, path = scope["method"], scope["path"]
+def _refusal(caller: Caller, method: str, path: str) -> Problem | None:
+    if caller.role == "predict":
+        return None if _PREDICTING.fullmatch(f"{method} {path}") else _PREDICT_ONLY
     only_reads = method == "GET" or (method == "POST" and path.endswith(READING_POSTS))
-    return bool(only_reads or caller.role != "read")
+    return _READ_ONLY if caller.role == "read" and not only_reads else None
 
 
 def _identify(backend: Backend, credentials: HTTPAuthorizationCredentials | None) -> Caller | None:

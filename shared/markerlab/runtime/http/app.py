@@ -16,6 +16,7 @@ from markerlab.contracts.problems import Problem
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.http import health, monitoring
 from markerlab.runtime.http.access import Gate, bearer, require_admin
+from markerlab.runtime.http.bodies import BodyReader
 from markerlab.runtime.http.collection import collection_routes
 from markerlab.runtime.http.errors import install_error_handlers, problem_responses
 from markerlab.runtime.jobs.kinds import AnyKind
@@ -68,6 +69,7 @@ def openapi_document(services: Sequence[Service]) -> dict[str, Any]:
 def create_app(backend: Backend, served: Sequence[Service], product: Sequence[Service]) -> FastAPI:
     app = _routed_app(served)
     app.state.backend, app.state.watcher = backend, Watcher(backend.database)
+    app.state.body_reader = BodyReader()
     app.add_middleware(Gate)
     install_error_handlers(app)
     app.state.metrics = CollectorRegistry()

@@ -47,7 +47,7 @@ class Auditor:
             return
         headers = Headers(raw=start["headers"])
         collection, *rest = headers.get("location", call.path).removeprefix("/v1/").split("/")
-        has_id = "location" in headers or "id" in scope.get("path_params", {})
+        has_id = "location" in headers or bool(scope.get("path_params"))
         resource_id = rest.pop(0) if has_id else None
         if start["status"] == 403:
             action = "denied"

@@ -7,6 +7,7 @@ from pydantic import create_model
 from sqlalchemy import Connection
 
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
+from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.creation import Created, TheCreation
 from markerlab.runtime.http.envelope import (
     Job,
@@ -31,7 +32,7 @@ Cascade = Annotated[bool, Query(description="Also delete all that was made from 
 
 def collection_routes(kind: AnyKind) -> APIRouter:
     name, collection = kind.name, kind.path.removeprefix("/v1/")
-    router = APIRouter(prefix=kind.path, tags=[collection])
+    router = APIRouter(prefix=kind.path, tags=[collection], route_class=JsonRoute)
     result_type: Any = kind.result_type | None
     typed = create_model(name.title().replace("_", ""), __base__=Job, result=(result_type, ...))
     # FastAPI reads the body's type from the annotation, which is known only now.

@@ -11,7 +11,8 @@ from sqlalchemy import select
 from markerlab.contracts.base import Name, Notice
 from markerlab.contracts.problems import Problem
 from markerlab.runtime.backend import Backend
-from markerlab.runtime.http.paging import Filters, FromRecord, Page, read_page
+from markerlab.runtime.http.paging import FromRecord, Page, read_page
+from markerlab.runtime.http.periods import PeriodFilters
 from markerlab.runtime.jobs.inputs import Input, find_job
 from markerlab.runtime.jobs.lifecycle import UNFINISHED
 from markerlab.runtime.labels import has_label
@@ -109,7 +110,7 @@ async def await_job(request: Request, job_id: str, kind: str | None, seconds: fl
     return await run_in_threadpool(find_job, *lookup)
 
 
-class JobFilters(Filters):
+class JobFilters(PeriodFilters):
     status: Status | None = None
     external_id: Name | None = None
     label: list[Annotated[str, StringConstraints(pattern="=", max_length=1201)]] = Field(
@@ -124,7 +125,7 @@ def list_jobs(
     query = select(*(column for column in jobs.c if column.name not in bulky))
     query = query.filter_by(workspace_id=workspace_id).where(is_listed)
     query = query.filter_by(**filters.given("status", "external_id"))
-    query = query.where(*map(has_label, filters.label))
+    query = query.where(*map(has_label, filters.label), *filters.period(jobs.c.created_at))
     if kind:
         query = query.where(jobs.c.kind == kind)
     return read_page(backend.database, query, filters.position, JobSummary)

@@ -9,12 +9,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram,
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from markerlab.runtime import logs
+from markerlab.runtime import logs, tracing
 from markerlab.runtime.database import Database
-from markerlab.runtime.schema import jobs, new_id, now, removals, tasks
+from markerlab.runtime.schema import jobs, now, removals, tasks
 
 logger = logging.getLogger("markerlab.http")
 
@@ -35,14 +35,16 @@ class Monitor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, own_id, status, created = time.perf_counter(), new_id(), 500, None
-        logs.request_id.set(own_id)
+        started, status, created = time.perf_counter(), 500, None
+        trace = tracing.Trace.of(Headers(scope=scope))
+        tracing.current.set(trace)
 
         async def send_with_id(message: Message) -> None:
             nonlocal status, created
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
-                headers["X-Request-Id"], created = own_id, headers.get("Location")
+                headers.update(trace.headers())
+                created = headers.get("Location")
             await send(message)
 
         try:

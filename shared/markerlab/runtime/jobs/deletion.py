@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, null
 from sqlalchemy.exc import OperationalError
 
 from markerlab.contracts.problems import Refusal
-from markerlab.runtime import audit, disk, removals
+from markerlab.runtime import audit, disk, removals, retention
 from markerlab.runtime.backend import Backend
 from markerlab.runtime.jobs.lifecycle import UNFINISHED
 from markerlab.runtime.schema import Record, files, idempotency_keys, jobs, needs
@@ -30,9 +30,10 @@ def _delete(backend: Backend, table: Table, resource_id: str, cascade: bool) -> 
         deleted = _lock(connection, table, resource_id, cascade)
         if not deleted:  # another call came first
             return
+        job_ids = [each.id for each in deleted if each.kind is not None]
+        retention.before_deleting(connection, job_ids)
         if not cascade:
             _refuse_if_needed(connection, resource_id)
-        job_ids = [each.id for each in deleted if each.kind is not None]
         file_ids = [each.id for each in deleted if each.kind is None]
         file_ids += _unlink_uploads(connection, job_ids)
         _delete_each(connection, jobs, "id", job_ids)

@@ -7,8 +7,10 @@ from typing import Any, Protocol
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
+from markerlab.contracts.models import ModelIdentity
 from markerlab.contracts.problems import Refusal, not_found
 from markerlab.runtime.database import Database
+from markerlab.runtime.records_schema import model_versions
 from markerlab.runtime.schema import Record, files, is_listed, jobs
 from markerlab.runtime.settings import Settings
 from markerlab.runtime.storage import Storage
@@ -56,6 +58,9 @@ class Inputs(Protocol):
 
     def earlier(self, job_id: str) -> InputJob:
         """The whole of one of those, which the new job is not made from."""
+
+    def model_version(self, **wanted: str | None) -> ModelIdentity | None:
+        """By its `name`, `state` or `model_id`. Of several, an approved one, or else the newest."""
 
 
 def find_job(database: Database, workspace_id: str, job_id: str, kind: str | None) -> Record:
@@ -121,3 +126,12 @@ class StoredInputs:
 
     def earlier(self, job_id: str) -> Record:
         return find_job(self.database, self.workspace_id, job_id, None)
+
+    def model_version(self, **wanted: str | None) -> ModelIdentity | None:
+        columns = model_versions.c
+        query = select(columns.model_id.label("id"), *columns["digest", "name", "version", "state"])
+        query = query.filter_by(workspace_id=self.workspace_id, **wanted)
+        query = query.order_by(columns.state != "approved", columns.created_at.desc())
+        with self.database.read() as connection:
+            found = connection.execute(query.limit(1)).first()
+        return ModelIdentity(**found._asdict()) if found else None

@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel, Field, JsonValue
+from sqlalchemy import Connection
 
 from markerlab.contracts.base import JobRequest, Notice
 from markerlab.runtime.jobs.context import Finished, Result
@@ -84,6 +85,8 @@ class Kind(Generic[Request, Spec, Result]):
     plan_version: int = 1
     open_table: Callable[[Storage, Record, str], Rows] = stored_rows
     plots: Mapping[str, Plot] = field(default_factory=dict)
+    # Runs in the transaction in which a stored job succeeds, with what its plan returned.
+    on_success: Callable[[Connection, Record, Finished[Result]], None] | None = None
     plural: str | None = None  # where adding an s is wrong
 
     @property

@@ -221,9 +221,11 @@ class JobTree:
         self.advance_later(row["id"])
 
     def _succeed(self, job: Record, finished: Finished[Any]) -> None:
-        values = finished.model_dump(mode="json")
+        values = finished.model_dump(mode="json", include=set(Finished.model_fields))
         values["warnings"] = job.warnings + values["warnings"]
         job = self._update(job.id, status="succeeded", stage="done", finished_at=now(), **values)
+        if on_success := self._kinds[job.kind].on_success:
+            on_success(self.connection, job, finished)
         self._release(job.id)
         if job.parent_id is None:
             self._announce(job)
@@ -269,7 +271,7 @@ def job_tree(backend: Backend, root_id: str) -> Iterator[JobTree]:
     removals.remove_now(backend, tree.obsolete)
 
 
-def cancel(backend: Backend, job_id: str) -> None:
+def cancel(backend: Backend, job_id: str, workspace_id: str | None = None) -> None:
     with job_tree(backend, job_id) as tree:
         tree.abandon("cancelled")
-        audit.record(tree.connection, "cancel", "jobs", job_id)
+        audit.record(tree.connection, "cancel", "jobs", job_id, workspace_id)

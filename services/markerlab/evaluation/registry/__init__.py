@@ -1,0 +1,1 @@
+"""Models with names, versions and states, and the record of their answers."""
