@@ -21,8 +21,8 @@ from markerlab.contracts.selections import SelectionRequest
 from markerlab.methods.arrays import Integers
 from markerlab.methods.design.shuffles import varies_within
 from markerlab.methods.folds import assign_folds
-from markerlab.methods.outcomes import OUTCOME_TYPES, Classes
-from markerlab.methods.svm.subsets import check_searchable
+from markerlab.methods.outcomes import OUTCOME_TYPES, Classes, Outcome
+from markerlab.methods.svm.subsets import check_searchable, seconds_per_fold
 
 _MOST_FOLDS = 50
 _MODEL = TypeAdapter[ModelChoice](ModelChoice)
@@ -62,15 +62,31 @@ def _shuffle_cost(
         per_fit = 3e-4 + _FAST_SECONDS_PER_CELL * len(cohort.rows) * n_features
         return ShuffleCost(seconds=_FITS_PER_SHUFFLE * per_fit, affordable=True)
     tuned = [model for model in models if model.name != cohort.outcome.ridge_model]
-    per_fit = 5e-4 + _fitting_seconds(tuned)
+    per_fit = 5e-4 + _fitting_seconds(tuned, cohort.outcome)
     if isinstance(request, SelectionRequest):
         per_fit += request.selector(signature_only=True).cpu_seconds(cohort.outcome, n_features)
     affordable = per_fit <= _AFFORDABLE_FIT_SECONDS and not _is_search(request, cohort, n_features)
     return ShuffleCost(seconds=_FITS_PER_SHUFFLE * per_fit, affordable=affordable)
 
 
-def _fitting_seconds(models: list[ModelChoice]) -> float:
-    return sum(_SECONDS_PER_FIT.get(model.name, 0.05) for model in models)
+def _fitting_seconds(models: list[ModelChoice], outcome: Outcome) -> float:
+    return sum(
+        max(_SECONDS_PER_FIT.get(model.name, 0.05), _pairwise_seconds(model, outcome))
+        for model in models
+    )
+
+
+def _pairwise_seconds(model: ModelChoice, outcome: Outcome) -> float:
+    """For the models that compare every pair of samples, as multiples of one fold of a search."""
+    if isinstance(model, SVMModel):
+        # The linear kernel converges slowly at the highest cost that tuning tries.
+        multiple = 250 if model.kernel == "linear" and model.cost is None else 45
+    elif model.name == "knn":
+        multiple = 300
+    else:
+        return 0.0
+    n_training = round(len(outcome) * (1 - 1 / DEFAULT_FOLDS))
+    return multiple * sum(seconds_per_fold(head, n_training) for head in outcome.heads())
 
 
 def _is_search(request: CohortRequest, cohort: Cohort, n_features: int) -> bool:
@@ -106,7 +122,7 @@ def check_evaluation(
     # Whatever the seed, the folds hold about the same numbers of each class.
     folds = outer_folds(cohort, validation, np.random.default_rng(0))
     per_fold = _SECONDS_PER_CELL * len(cohort.rows) * n_features
-    per_fold += _fitting_seconds(models)
+    per_fold += _fitting_seconds(models, cohort.outcome)
     if isinstance(request, SelectionRequest):
         selector = request.selector(signature_only=True)
         for fold in np.unique(folds):
