@@ -171,6 +171,15 @@ def test_a_copy_earns_no_place_and_a_required_feature_needs_none():
     assert chosen(replace(training, required=np.arange(2000) == 7)) == [7, 0]
 
 
+def test_with_paired_tissues_a_marker_brings_both_its_columns():
+    training = shifted(80, [2], seed=0)
+    training.values[:, 1000] += training.values[:, 0]
+    paired = replace(training, required=np.zeros(1000, bool), n_tissues=2)
+    signature = PanelSelector().select(paired)
+    assert signature.features.tolist() == [0]
+    assert 0.6 < signature.scores[0] < 1
+
+
 def test_replicates_are_no_further_evidence_for_a_marker():
     def tripled(training):
         patients = np.repeat(np.arange(len(training.values)), 3)

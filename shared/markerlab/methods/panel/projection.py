@@ -45,10 +45,10 @@ def _start(columns: Singles, target: Singles, penalty: float, most_entered: int)
 
 
 @inner_kernel
-def _enter(fit: _Fit, columns: Singles, feature: int, n_features: int, n_before: int) -> None:
-    """Add a feature's columns to a fit that has `n_before` features."""
+def _enter(fit: _Fit, columns: Singles, feature: int, n_features: int, n_before: int) -> float:
+    """Add a feature's columns to a fit that has `n_before` features, and return their gain."""
     pull, stiffness, factors = fit
-    step = n_before * (len(columns) // n_features)
+    step, gain = n_before * (len(columns) // n_features), 0.0
     for column in range(feature, len(columns), n_features):
         root = np.sqrt(stiffness[column])
         for j in range(len(columns)):
@@ -59,15 +59,18 @@ def _enter(fit: _Fit, columns: Singles, feature: int, n_features: int, n_before:
                 factors[step, j] -= overlap * factors[earlier, j]
         for head in range(len(pull)):
             weight = pull[head, column] / root
+            gain += weight**2
             for j in range(len(columns)):
                 pull[head, j] -= weight * factors[step, j]
         for j in range(len(columns)):
             stiffness[j] -= factors[step, j] ** 2
         step += 1
+    return gain
 
 
 @inner_kernel
 def _next_gains(fit: _Fit, gains: Floats) -> None:
+    """Of each feature. With paired tissues, it is the sum of what each column would add alone."""
     pull, stiffness, _ = fit
     gains[:] = 0
     for head in range(len(pull)):
@@ -122,9 +125,8 @@ def gains_in_turn(
     for feature in range(n_features):
         _next_gains(fit, gains)
         if feature < n_given or gains[feature] > least_share * total:
-            added[feature] = gains[feature]
-            _enter(fit, columns, feature, n_features, n_entered)
-            total, n_entered = total + gains[feature], n_entered + 1
+            added[feature] = _enter(fit, columns, feature, n_features, n_entered)
+            total, n_entered = total + added[feature], n_entered + 1
     return added
 
 
