@@ -132,7 +132,8 @@ def test_several_models_baselines_and_stability(api, dataset):
     assert (
         0.8 < result["metrics"]["auc"]["value"] < aucs[result["best_model"]] == max(aucs.values())
     )
-    nothing, lasso, top_k = result["baselines"]
+    nothing, lasso, top_k, nonlinear = result["baselines"]
+    assert nonlinear["metrics"]["auc"]["value"] > 0.8
     assert nothing["metrics"]["auc"]["value"] == 0.5
     assert nothing["advantage"]["low"] > 0 > lasso["advantage"]["low"]
     assert top_k["mean_features"] == 10

@@ -72,7 +72,7 @@ class PanelModel(Strict):
 ModelChoice = Annotated[
     PanelModel | SVMModel | LinearModel | Classifier, Field(discriminator="name")
 ]
-BaselineName = Literal["no_features", "lasso", "elastic_net", "top_k"]
+BaselineName = Literal["no_features", "lasso", "elastic_net", "top_k", "nonlinear"]
 
 
 class Validation(Strict):
@@ -118,7 +118,9 @@ class Subject(JobRequest, SampleChoice):
 
 class EvaluationOptions(Strict):
     models: list[ModelChoice] = Field([], max_length=12, description="Default: the method's own.")
-    baselines: list[BaselineName] = Field(["no_features", "lasso", "top_k"], max_length=4)
+    baselines: list[BaselineName] = Field(
+        ["no_features", "lasso", "top_k", "nonlinear"], max_length=5
+    )
     covariates: list[Text] = Field(
         [], max_length=50, description="Sample columns, scored alone and with the signature."
     )

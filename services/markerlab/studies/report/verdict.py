@@ -23,6 +23,7 @@ def summary(result: EvaluationResult, outcome: type[Outcome]) -> list[str]:
         _explaining_columns(result),
         _prespecified(result),
         _baselines(result),
+        _nonlinear(result, outcome.chance),
         _covariates(result),
         _stability(result),
         _search(result),
@@ -188,11 +189,30 @@ def _baselines(result: EvaluationResult) -> str | None:
 
 def _relation(baseline: BaselineScore) -> str | None:
     low, high = baseline.advantage.low, baseline.advantage.high
-    if baseline.name in ("no_features", "covariates_and_signature") or low is None or high is None:
+    told_elsewhere = ("no_features", "covariates_and_signature", "nonlinear")
+    if baseline.name in told_elsewhere or low is None or high is None:
         return None
     if low > 0:
         return "better than"
     return "worse than" if high < 0 else "about as well as"
+
+
+def _nonlinear(result: EvaluationResult, chance: float) -> str | None:
+    """Only when it clearly beats both the signature and chance."""
+    baseline = next((each for each in result.baselines if each.name == "nonlinear"), None)
+    if baseline is None or result.verdict == "confounded":
+        return None
+    score, advantage = baseline.metrics[result.primary_metric], baseline.advantage
+    if score.low is None or score.low <= chance or advantage.high is None or advantage.high >= 0:
+        return None
+    sentence = (
+        "A non-linear model of all features does clearly better "
+        f"({name(result.primary_metric)} {number(score.value)}), so the signature misses "
+        "something, such as U-shaped effects or many small ones."
+    )
+    if len(result.checks) > 1:
+        sentence += f" That figure includes whatever {_variables(result.checks[-1])} would predict."
+    return sentence
 
 
 def _covariates(result: EvaluationResult) -> str | None:
