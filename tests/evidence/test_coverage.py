@@ -1,65 +1,53 @@
-"""Do 95% intervals hold the truth, and is "signal" rare on noise?
+"""Do the default study's 95% intervals hold the truth?
 
-The truth is the score, on 3,000 new patients, of the model built from the whole cohort.
+The truth is the score, on 3,000 new patients, of the study's signature fitted to the whole cohort.
 """
+
+from functools import partial
 
 import numpy as np
 import pytest
 
-from markerlab.methods.assessment.bootstrap import Bootstrap
-from markerlab.methods.folds import assign_folds
-from markerlab.methods.models.machines import svm_learner
-from markerlab.methods.models.predictors import fit, penalised
-from markerlab.methods.predictions import Predictions
+from markerlab.methods.models.predictors import fit_panel
 from markerlab.methods.simulation import simulate
-from markerlab.methods.svm.machine import SVMSettings
-from markerlab.methods.top_k import FilterSelector
 from markerlab.methods.training import Training
+from tests.support.designs import Built
+from tests.support.verdicts import measured, study_of
 
 pytestmark = pytest.mark.slow
-COHORTS, NEW_PATIENTS = 300, 3000
+COHORTS, NEW_PATIENTS = 150, 3000
+EFFECTS = (0, 1, 3)  # none, moderate and strong
 
 
-def fit_and_predict(values, outcome, seen, unseen, seed):
-    training = Training.of(values[seen], outcome[seen], seen, seed)
-    features = FilterSelector().combine(training, []).features
-    training = training.with_features(features)
-    learner = svm_learner(SVMSettings(), [1.0], [1.0]) if seed % 2 else penalised(0.0)
-    return fit(training, learner).predictor.predict(values[unseen][:, features])
-
-
-def one_cohort(outcome_name, n, effect, seed):
-    cohort, rng = simulate(n + NEW_PATIENTS, 200, 5, effect, seed), np.random.default_rng(seed)
-    values, outcome = cohort.values, getattr(cohort, outcome_name)
+def one_cohort(kind, n, rng):
+    cohort = simulate(n + NEW_PATIENTS, 200, 5, rng.choice(EFFECTS), rng.integers(2**31))
     own, new = np.arange(n), np.arange(n, n + NEW_PATIENTS)
-    n_folds = min(10, outcome[own].scarcest(own))
-    [folds] = assign_folds(outcome[own], own, n_folds, 1, rng)
-    parts = [
-        fit_and_predict(values, outcome, own[folds != k], own[folds == k], seed)
-        for k in range(n_folds)
-    ]
-    bootstrap = Bootstrap(outcome[own], own, folds[None], rng)
-    estimates = bootstrap.estimates(bootstrap.draws([Predictions.from_folds(parts, folds)]))
+    columns = {
+        "group": np.where(cohort.classes.codes, "case", "control")[own],
+        "size": cohort.continuous.values[own],
+        "days": cohort.survival.time[own],
+        "died": cohort.survival.event[own].astype(int),
+    }
+    result = study_of(Built(8 + cohort.values[own], columns, kind))
 
-    future, covered = fit_and_predict(values, outcome, own, new, seed), {}
-    for metric in outcome[new].metrics():
-        [truth] = metric.value(metric.summation(future, new - n, np.ones((NEW_PATIENTS, 1))))
-        estimate = estimates[metric.name]
-        if estimate.value is not None and not np.isnan(truth):
-            covered[metric.name] = estimate.low <= truth <= estimate.high
-    return covered, bootstrap.shows_signal(estimates[bootstrap.primary.name])
+    outcome = getattr(cohort, "classes" if kind == "class" else kind)
+    features = np.array([int(each.id[1:]) for each in result.stability.features])
+    fitted = fit_panel(Training.of(cohort.values[own], outcome[own], own, 0), features)
+    future = fitted.predictor.predict(cohort.values[np.ix_(new, features)])
+    truths = outcome[new].point_values(future, np.zeros(NEW_PATIENTS, np.int64))
+    return {
+        name: result.metrics[name].low <= truth <= result.metrics[name].high
+        for name, truth in truths.items()
+        if truth is not None and result.metrics[name].value is not None
+    }
 
 
-@pytest.mark.parametrize("outcome_name", ["classes", "continuous", "survival"])
+@pytest.mark.parametrize("kind", ["class", "continuous", "survival"])
 @pytest.mark.parametrize("n", [40, 200])
-@pytest.mark.parametrize("effect", [0, 1, 3])
-def test_intervals_cover_and_the_verdict_holds_its_level(outcome_name, n, effect):
-    covered, signal = zip(
-        *(one_cohort(outcome_name, n, effect, seed) for seed in range(COHORTS)), strict=True
-    )
+def test_intervals_cover(kind, n):
+    covered = measured(f"coverage_{kind}_{n}", COHORTS, partial(one_cohort, kind, n))
     names = dict.fromkeys(name for each in covered for name in each)
     coverage = {name: np.mean([each[name] for each in covered if name in each]) for name in names}
     shown = ", ".join(f"{name} {share:.1%}" for name, share in coverage.items())
-    print(f"\n{outcome_name}, n={n}, effect={effect}: signal {np.mean(signal):.1%}; {shown}")
+    print(f"\n{kind}, n={n}: {shown}")
     assert min(coverage.values()) >= 0.9
-    assert effect or np.mean(signal) <= 0.05

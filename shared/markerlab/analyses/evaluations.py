@@ -25,6 +25,7 @@ from markerlab.methods.outcomes import OUTCOME_TYPES, Classes, Outcome
 from markerlab.methods.svm.subsets import check_searchable, seconds_per_fold
 
 _MOST_FOLDS = 50
+_SMALL_COHORT = 100  # patients
 _MODEL = TypeAdapter[ModelChoice](ModelChoice)
 _SECONDS_PER_CELL = 2e-7  # for one fold's preparation and baselines
 _SECONDS_PER_FIT = {"random_forest": 4.0, "xgboost": 1.0, "autoencoder": 1.0}
@@ -144,10 +145,7 @@ def _count_repeats(
     chosen = validation.repeats or validation.folds or validation.fold_column
     if chosen or _is_search(request, cohort, n_features):
         return validation.n_repeats
-    n_patients = cohort.patients.max() + 1
-    if n_patients < 60:
-        return 3
-    return 2 if n_patients < 100 else 1
+    return 2 if cohort.patients.max() + 1 < _SMALL_COHORT else 1
 
 
 def _count_folds(cohort: Cohort, validation: Validation) -> int:

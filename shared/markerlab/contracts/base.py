@@ -1,7 +1,6 @@
 """The building blocks of every request."""
 
 import json
-import secrets
 from itertools import islice
 from typing import Annotated, Any
 
@@ -20,9 +19,11 @@ from pydantic_core import CoreSchema
 NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, StringConstraints(max_length=1000, pattern=NO_NUL)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=NO_NUL)]
+# Fixed, so that asking again cannot change a verdict.
+DEFAULT_SEED = 0
 Seed = Annotated[
     int | None,
-    Field(ge=0, lt=2**32, description="Drawn at random, and echoed, when not given."),
+    Field(ge=0, lt=2**32, description=f"{DEFAULT_SEED} when not given."),
 ]
 _MOST_FIELDS = 100
 
@@ -36,7 +37,7 @@ Level = Annotated[Text, BeforeValidator(_as_text)]
 
 
 def seed_or_random(seed: int | None) -> int:
-    return secrets.randbits(31) if seed is None else seed
+    return DEFAULT_SEED if seed is None else seed
 
 
 def _stop_at_first_error(schema: object) -> None:

@@ -83,7 +83,7 @@ class Validation(Strict):
         None,
         ge=1,
         le=20,
-        description="3 under 60 patients and 2 under 100, unless 'folds' is given or the method "
+        description="2 under 100 patients, unless 'folds' is given or the method "
         "is a search; otherwise 1.",
     )
     fold_column: Text | None = Field(None, description="Leave out one of its values at a time.")
