@@ -47,8 +47,10 @@ def settle_checks(
         # Fewer could not reach the level, and a score no better than chance needs no test.
         if asked >= LOOKS[0] and checks[0].passed is not False:
             checks[0] = _tested(checks[0], permutation_test)
-    # The overall check first, and then the likeliest to fail.
-    order = [0, *sorted(range(1, len(checks)), key=lambda k: checks[k].estimate.value or 0)]
+    # The overall check comes first, then single variables, with the likeliest to fail ahead.
+    order = sorted(
+        range(len(checks)), key=lambda k: (len(checks[k].within), checks[k].estimate.value or 0)
+    )
     for number in order:
         if checks[number].passed is None and result.estimate != "apparent":
             if spec.shuffles.affordable:

@@ -56,14 +56,17 @@ def _apparent(result: EvaluationResult) -> str:
 
 
 def _most_cautious(result: EvaluationResult) -> Check:
-    """A check that failed, if any did; of several, the one with the lowest score."""
-
-    def caution(check: Check) -> tuple[bool, float]:
-        value = check.estimate.value
-        return check.passed is not False, -2 if value is None else value
-
+    """The check with the lowest score, of those that decided the verdict."""
     overall, *within = result.checks
-    return min(within if result.verdict == "confounded" else [overall, *within], key=caution)
+    deciding = result.checks
+    if result.verdict == "confounded":
+        failed = [check for check in within if check.passed is False]
+        deciding = [check for check in failed if len(check.within) == 1] or failed
+    elif result.verdict != "signal":
+        deciding = [overall]
+    return min(
+        deciding, key=lambda check: -2 if check.estimate.value is None else check.estimate.value
+    )
 
 
 def _variables(check: Check) -> str:
