@@ -12,8 +12,9 @@ from scipy import sparse
 import markerlab
 from markerlab.contracts.datasets import MANIFEST
 from markerlab.ingestion.schemas import DatasetRequest
+from markerlab.python.importing import import_dataset
 from markerlab.python.local import LocalWorkspace
-from markerlab.python.requests import import_dataset, split_keywords
+from markerlab.python.requests import split_keywords
 from markerlab.python.workers import Pool
 from markerlab.studies.schemas import StudyRequest
 from tests.support.cohorts import simulated_frames
@@ -75,6 +76,17 @@ def test_every_form_gives_the_same_dataset(imported, form):
     matrix, samples = imported(*FORMS[form]())
     assert_frame_equal(matrix.sort_index(axis=1), EXPRESSION, check_names=False, check_exact=True)
     assert_frame_equal(samples.sort_index()[SAMPLES.columns], SAMPLES, check_dtype=False)
+
+
+@pytest.mark.parametrize("options", [{}, {"orientation": "samples_in_rows"}])
+def test_a_wide_frame_gives_the_same_dataset_and_its_labels_stay_labels(imported, options):
+    expression, samples = simulated_frames(12, 1200)
+    matrix, _ = imported(expression.T, samples, **options)
+    assert_frame_equal(matrix, expression, check_names=False, check_exact=True)
+    labelled = expression.T.assign(_response=samples["size"].astype(np.float32))
+    matrix, table = imported(labelled, samples, **options)
+    assert len(matrix) == 1200
+    assert "_response" in table
 
 
 def test_a_layer_or_the_raw_values_of_anndata_which_is_left_unchanged(imported):

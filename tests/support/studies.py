@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 
 from markerlab.client.studies import on_dataset
 from markerlab.contracts.evaluations import EvaluationResult
+from markerlab.python.importing import import_dataset
 from markerlab.python.local import LocalWorkspace
-from markerlab.python.requests import import_dataset, split_keywords
+from markerlab.python.requests import split_keywords
 from markerlab.python.workers import Pool
 from markerlab.runtime.jobs.context import Finished
 from markerlab.studies.schemas import StudyRequest

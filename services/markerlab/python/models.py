@@ -113,7 +113,8 @@ class Model:
 
     def _apply(self, call: Call, expression: Data, samples: Data, options: Document) -> Document:
         from markerlab.evaluation.predictions.schemas import PredictionRequest
-        from markerlab.python.requests import import_dataset, split_keywords
+        from markerlab.python.importing import import_dataset
+        from markerlab.python.requests import split_keywords
 
         request, of_dataset = split_keywords(options, PredictionRequest)
         if self.id is None:

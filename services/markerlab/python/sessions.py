@@ -81,16 +81,16 @@ class Session:
         stated, name = (method, None) if isinstance(method, dict) else ({}, method)
         with self._caller.call(progress, uses_pool=True, workers=workers) as call:
             # These take seconds, which by now are spent on the workers' start too.
-            from markerlab.python import requests
+            from markerlab.python import importing, requests
             from markerlab.studies.schemas import StudyRequest
 
             options["outcome"] = requests.outcome_of(outcome, positive, time, event)
             options["method"] = method_fields(stated, name, preset)
             request, of_dataset = requests.split_keywords(options, StudyRequest)
-            dataset = requests.import_dataset(
+            dataset = importing.import_dataset(
                 call.run, expression, samples, of_dataset, call.folder, label_columns(request)
             )
-            requests.import_references(call.run, references or {}, call.folder)
+            importing.import_references(call.run, references or {}, call.folder)
             job = call.run("studies", on_dataset(request, dataset))
             bundle = call.workspace.bundle(job)
         job["warnings"] = dataset["warnings"] + job["warnings"]
