@@ -212,7 +212,8 @@ def _perform(
 ) -> JsonValue | Problem:
     context = TaskContext(storage_at(storage_url), results, scratch)
     try:
-        output = call_task(function, arguments, context)
+        with context.storage.watching():
+            output = call_task(function, arguments, context)
     except (Refusal, UnusableData) as refusal:
         return problem_of(refusal)
     document: JsonValue = from_json(output.model_dump_json())
