@@ -1,5 +1,6 @@
 """The command line's way to a server: the one named, the one on the data folder, or its own."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -18,7 +19,7 @@ from markerlab.runtime.settings import Settings
 
 @contextmanager
 def connect(settings: Settings, workers: int) -> Iterator[Client]:
-    with ExitStack() as stack:
+    with _interrupting_on_signals(), ExitStack() as stack:
         hooks: list[Callable[..., None]] = []
         if settings.url:
             url = str(settings.url)
@@ -40,6 +41,24 @@ def connect(settings: Settings, workers: int) -> Iterator[Client]:
             event_hooks={"request": hooks},
         )
         yield Client(stack.enter_context(http))
+
+
+@contextmanager
+def _interrupting_on_signals() -> Iterator[None]:
+    """A scheduler or a closed terminal then cancels the command's job, as Ctrl-C does."""
+    # Under nohup SIGHUP is ignored, and stays so.
+    numbers = [
+        number
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) == signal.SIG_DFL
+    ]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _require_server(folder: Path, url: str, request: httpx.Request) -> None:
