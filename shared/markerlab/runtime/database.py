@@ -35,7 +35,7 @@ class Database:
             hide_parameters=True,  # they can hold sample ids, and errors are logged
         )
         self._writer = self._engine.execution_options(**{sqlite.WRITES: True})
-        self.reserve = self.file and disk.Reserve(self.file.with_suffix(".reserve"))
+        self.reserve = disk.Reserve(self.file.with_suffix(".reserve")) if self.file else None
         if self.reserve:
             sqlite.configure(self._engine, self.reserve)
         # Leases run on the database's clock, since those of the workers' hosts may disagree.
