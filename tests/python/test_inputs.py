@@ -106,6 +106,24 @@ def test_numbers_as_ids_are_matched_as_ids_and_never_as_row_numbers(imported):
         assert list(table.loc[ids.astype(str), "days"]) == list(SAMPLES["days"])
 
 
+def test_a_frame_made_of_an_array_is_never_read_the_wrong_way_round(imported):
+    numbered, labels = pd.DataFrame(EXPRESSION.T.to_numpy()), pd.Series(SAMPLES["days"].to_numpy())
+    for frame in numbered, numbered.T:
+        assert np.array_equal(imported(frame, labels)[0], EXPRESSION)
+    for frame, samples in (numbered, labels[:-1]), (numbered[:8], labels[:8]):
+        with pytest.raises(markerlab.Refused, match="Give orientation"):
+            imported(frame, samples)
+
+
+def test_booleans_are_spelt_as_in_a_request(imported):
+    late = SAMPLES["stage"] == "late"
+    flags = pd.DataFrame({kind: late.astype(kind) for kind in ("bool", "boolean", "O", "category")})
+    data = as_anndata()
+    data.obs = flags
+    for given in (EXPRESSION, flags), (data,):
+        assert set(imported(*given)[1][flags.columns].to_numpy().ravel()) == {"true", "false"}
+
+
 def test_a_file_that_has_changed_is_read_again(imported, tmp_path):
     for factor in 1, 2:
         (factor * EXPRESSION).to_csv(tmp_path / "matrix.csv")

@@ -1,6 +1,7 @@
 """A study from Python: in this process, in a pool and on a server."""
 
 import html
+import pickle
 import re
 
 import numpy as np
@@ -148,7 +149,8 @@ def test_a_saved_study_and_its_model_load_in_another_session(study, cohort, sess
     folder = study.save(tmp_path / "out")
     loaded, expected = session.load_study(folder), study.model.predict(cohort[2])
     assert_same(study, loaded)
-    for model in loaded.model, session.load_model(folder / "model.json"):
+    pickled = pickle.loads(pickle.dumps(study))
+    for model in loaded.model, session.load_model(folder / "model.json"), pickled.model:
         assert_frame_equal(model.predict(cohort[2]), expected)
     with pytest.raises(markerlab.JobFailed):
         session.load_model(folder / "study.json")

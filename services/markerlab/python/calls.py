@@ -1,6 +1,7 @@
 """One call of the API: its workspace, its temporary files, its progress and its warnings."""
 
 import inspect
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -67,6 +68,11 @@ class Caller:
             assert self._pool
             self._workspace = LocalWorkspace(self._pool)
         return self._workspace
+
+
+DEFAULT_CALLER = Caller()
+# A forked process can use neither its parent's workers nor its folder.
+os.register_at_fork(after_in_child=lambda: Caller.__init__(DEFAULT_CALLER))
 
 
 def _level_of_user() -> int:

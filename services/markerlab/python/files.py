@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from markerlab.errors import Refused
-from markerlab.python.h5ad import write_h5ad
+from markerlab.python.h5ad import as_text, write_h5ad
 
 # A DataFrame, a Series, an AnnData or a path; or a list of them.
 Data: TypeAlias = Any
@@ -85,9 +85,20 @@ def _counts_rows(frame: pd.DataFrame) -> bool:
 def _cells(column: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
     if isinstance(column.dtype, pd.SparseDtype):
         return pa.array(column.to_numpy(), from_pandas=True)
-    if is_numeric_dtype(column) or is_bool_dtype(column):
+    if is_numeric_dtype(column) and not is_bool_dtype(column):
         return pa.array(column, from_pandas=True)
-    return pa.array(column.astype("string"), from_pandas=True)
+    return pa.array(as_text(pd.Series(column)), from_pandas=True)
+
+
+def stated_orientation(rows_fit: bool, columns_fit: bool) -> dict[str, str]:
+    """The dataset's option, from which of a frame's axes can be its samples."""
+    if rows_fit == columns_fit:
+        raise Refused(
+            "The rows and the columns have the same labels, so either could be the samples. "
+            "Give orientation='samples_in_rows' or 'features_in_rows'.",
+            "ambiguous_orientation",
+        )
+    return {"orientation": "samples_in_rows" if rows_fit else "features_in_rows"}
 
 
 def sample_labels(data: Data, orientation: str | None) -> Sequence[Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 
 def write_h5ad(data: Any, path: Path) -> None:
@@ -23,6 +24,12 @@ def write_h5ad(data: Any, path: Path) -> None:
                 _write_matrix(file, name, matrix)
         for name, frame in frames.items():
             _write_frame(file.create_group(name), frame)
+
+
+def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    """Booleans are spelt as in a request, so that `positive=True` names a class."""
+    texts = cells.astype("string")
+    return texts.str.lower() if infer_dtype(cells.astype(object)) == "boolean" else texts
 
 
 def _write_matrix(file: Any, name: str, matrix: Any) -> None:
@@ -40,8 +47,8 @@ def _write_frame(group: Any, frame: pd.DataFrame) -> None:
     group.attrs["_index"] = "_index"
     group.attrs.create("column-order", list(columns), dtype=h5py.string_dtype())
     for name, cells in (columns | {"_index": frame.index.to_series()}).items():
-        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
             group[name] = cells.to_numpy()
         else:
-            texts = cells.astype("string").fillna("").tolist()
+            texts = as_text(cells).fillna("").tolist()
             group.create_dataset(name, data=texts, dtype=h5py.string_dtype())

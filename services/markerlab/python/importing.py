@@ -13,7 +13,13 @@ from markerlab.contracts.problems import listed
 from markerlab.ingestion.families import strangers_at_the_ends
 from markerlab.ingestion.layouts.clinical import is_clinical
 from markerlab.ingestion.schemas import SampleOptions
-from markerlab.python.files import Data, as_files, as_reference_files, is_anndata
+from markerlab.python.files import (
+    Data,
+    as_files,
+    as_reference_files,
+    is_anndata,
+    stated_orientation,
+)
 from markerlab.python.requests import as_json, as_list
 
 _WIDE, _NEAR_AN_END = 1000, 30  # columns
@@ -46,6 +52,8 @@ def import_dataset(
     options = as_json(options)
     if held := _labels_held(expression, labels, alone=samples is None):
         options["label_columns"] = [*options.get("label_columns", []), *held]
+    if "orientation" not in options and isinstance(expression, pd.DataFrame):
+        options |= _orientation_of_numbered(expression, samples)
     if _is_plain_and_wide(expression, options):
         expression = expression.T
         if "orientation" in options:
@@ -57,6 +65,17 @@ def import_dataset(
     if probes:
         files["probes"] = probes[0]
     return run("datasets", options | files)
+
+
+def _orientation_of_numbered(expression: pd.DataFrame, samples: Data) -> Document:
+    """A frame made of an array has 0, 1, 2, ... along both axes, so both seem to name samples."""
+    if not isinstance(samples, pd.DataFrame | pd.Series):
+        return {}
+    ids = set(samples.index.map(str))
+    rows, columns = (set(axis.map(str)) for axis in expression.axes)
+    if ids.isdisjoint(rows) or ids.isdisjoint(columns):
+        return {}
+    return stated_orientation(rows == ids, columns == ids)
 
 
 def _is_plain_and_wide(expression: Data, options: Document) -> bool:

@@ -1,6 +1,7 @@
 """A frozen model, applied to new samples."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -11,8 +12,8 @@ import pandas as pd
 
 from markerlab.client import Document
 from markerlab.client.studies import label_columns
-from markerlab.python.calls import Call, Caller
-from markerlab.python.files import Data, sample_labels
+from markerlab.python.calls import DEFAULT_CALLER, Call, Caller
+from markerlab.python.files import Data, sample_labels, stated_orientation
 from markerlab.python.tables import metrics_table, read_table
 
 MODEL_FILE = "model.json"
@@ -34,9 +35,12 @@ class Validation:
 class Model:
     """A signature with its preparation and its fitted model."""
 
-    def __init__(self, export: bytes, caller: Caller, id: str | None = None) -> None:
+    def __init__(
+        self, export: bytes, caller: Caller = DEFAULT_CALLER, id: str | None = None
+    ) -> None:
         """With no `id`, the export is imported when it is first needed."""
         self._export, self._caller, self.id = export, caller, id
+        self._process = os.getpid()
 
     @property
     def description(self) -> Document:
@@ -100,15 +104,14 @@ class Model:
     def _oriented(self, expression: Data, options: Document) -> tuple[Data, Document]:
         """With no sample table to tell the two axes apart, the markers do."""
         if isinstance(expression, pd.Series):
+            options = options | {"orientation": "features_in_rows"}
             expression = expression.to_frame(
                 "sample" if expression.name is None else expression.name
             )
-        if isinstance(expression, pd.DataFrame):
-            markers = set(self.markers)
-            if markers & set(map(str, expression.columns)):
-                options = {"orientation": "samples_in_rows"} | options
-            elif markers & set(map(str, expression.index)):
-                options = {"orientation": "features_in_rows"} | options
+        if isinstance(expression, pd.DataFrame) and options.get("orientation") is None:
+            rows, columns = (len({*self.markers} & {*axis.map(str)}) for axis in expression.axes)
+            if rows or columns:
+                options = options | stated_orientation(columns > rows, rows > columns)
         return expression, options
 
     def _apply(self, call: Call, expression: Data, samples: Data, options: Document) -> Document:
@@ -117,11 +120,15 @@ class Model:
         from markerlab.python.requests import split_keywords
 
         request, of_dataset = split_keywords(options, PredictionRequest)
-        if self.id is None:
+        if self.id is None or self._process != os.getpid():  # a fork has a session of its own
             self.id = call.run("models", {"file_id": self.save(call.folder / MODEL_FILE)})["id"]
+            self._process = os.getpid()
         labels = label_columns({"outcome": {}} | request)
         dataset = import_dataset(call.run, expression, samples, of_dataset, call.folder, labels)
         return call.run("predictions", request | {"model_id": self.id, "dataset_id": dataset["id"]})
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Model, (self._export,)
 
     def __repr__(self) -> str:
         description = self.description

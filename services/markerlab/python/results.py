@@ -12,7 +12,7 @@ import pandas as pd
 from markerlab.client import Document
 from markerlab.client.studies import BUNDLE_FILE, ENVELOPE_FILE, REPORT_FILE
 from markerlab.errors import MarkerlabError
-from markerlab.python.calls import Caller
+from markerlab.python.calls import DEFAULT_CALLER, Caller
 from markerlab.python.models import MODEL_FILE, Model
 from markerlab.python.tables import Tables, metrics_table
 
@@ -20,7 +20,13 @@ from markerlab.python.tables import Tables, metrics_table
 class Study:
     """In Jupyter it shows its report. It needs no server, except to predict on one."""
 
-    def __init__(self, envelope: Document, bundle: bytes, caller: Caller, model_id: str | None):
+    def __init__(
+        self,
+        envelope: Document,
+        bundle: bytes,
+        caller: Caller = DEFAULT_CALLER,
+        model_id: str | None = None,
+    ) -> None:
         self._envelope, self._bundle = envelope, bundle
         self._archive = ZipFile(BytesIO(bundle))
         self._model = None
@@ -126,6 +132,10 @@ class Study:
             for path in paths
             if path.startswith(folder) and path.endswith(suffix)
         ]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that joblib can cache it, or return it from another process."""
+        return Study, (self._envelope, self._bundle)
 
     def __repr__(self) -> str:
         signature = f"Signature: {', '.join(self.result['features'])}"

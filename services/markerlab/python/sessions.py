@@ -1,7 +1,6 @@
 """The entry points."""
 
 import json
-import os
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -19,7 +18,7 @@ from markerlab.client.studies import (
     on_dataset,
 )
 from markerlab.errors import Refused
-from markerlab.python.calls import Caller
+from markerlab.python.calls import DEFAULT_CALLER, Caller
 from markerlab.python.files import Data
 from markerlab.python.models import Model
 from markerlab.python.results import Study
@@ -33,8 +32,8 @@ class Session:
     patients. `markerlab.study` uses one that lasts as long as the process.
     """
 
-    def __init__(self, _server: ServerWorkspace | None = None) -> None:
-        self._caller = Caller(_server)
+    def __init__(self, _caller: Caller | None = None) -> None:
+        self._caller = _caller or Caller()
 
     def study(
         self,
@@ -101,7 +100,7 @@ class Session:
         folder = Path(folder).expanduser()
         envelope, bundle = ((folder / name).read_bytes() for name in (ENVELOPE_FILE, BUNDLE_FILE))
         try:
-            return Study(json.loads(envelope), bundle, self._caller, model_id=None)
+            return Study(json.loads(envelope), bundle, self._caller)
         except (ValueError, BadZipFile) as error:
             raise Refused(f"The study in {folder} is damaged: {error}.", "malformed_file") from None
 
@@ -127,11 +126,8 @@ class Session:
 
 def connect(url: str | None = None, key: str | None = None) -> Session:
     """A session on a server. The defaults are MARKERLAB_URL and MARKERLAB_API_KEY."""
-    return Session(ServerWorkspace(url, key))
+    return Session(Caller(ServerWorkspace(url, key)))
 
 
-_default = Session()
-# A forked process can use neither its parent's workers nor its folder.
-os.register_at_fork(after_in_child=lambda: Session.__init__(_default))
-
+_default = Session(DEFAULT_CALLER)
 study, load_study, load_model = _default.study, _default.load_study, _default.load_model
