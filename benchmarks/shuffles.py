@@ -14,7 +14,7 @@ def main(runs=3):
             seconds, jobs = zip(
                 *(timed(api.run, "evaluations", body) for _ in range(runs)), strict=True
             )
-            in_tasks = [job["cpu_seconds"] for job in jobs]
+            in_tasks = [job["provenance"]["cpu_seconds"] for job in jobs]
             print(
                 f"{permutations} shuffles: {spread(seconds, 2)} s, {spread(in_tasks, 2)} s of CPU"
             )
