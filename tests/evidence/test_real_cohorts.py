@@ -122,7 +122,7 @@ def test_the_test_between_risk_groups_holds_its_level(embedded_api):
     print(f"log-rank p < 0.05: {rejected:.1%}; the hazard ratio's interval holds 1: {covered:.1%}")
     assert rejected <= 0.05
     assert covered >= 0.95
-    assert signals <= 10
+    assert signals <= 14  # a test at 5%, so 7% as for the simulated traps
 
 
 def test_the_ibcga_papers_protocol_scores_as_high_on_shuffled_times(embedded_api):

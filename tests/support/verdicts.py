@@ -11,8 +11,9 @@ from zlib import crc32
 import numpy as np
 
 from markerlab.client.studies import on_dataset
+from markerlab.python.importing import import_dataset
 from markerlab.python.local import LocalWorkspace
-from markerlab.python.requests import import_dataset, split_keywords
+from markerlab.python.requests import split_keywords
 from markerlab.python.workers import Pool
 from markerlab.studies.schemas import StudyRequest
 from markerlab.studies.studies import STUDY

@@ -20,7 +20,7 @@ from markerlab.contracts.cohorts import CHOICE, Candidates, Choice, CohortReques
 from markerlab.contracts.datasets import StoredDataset
 from markerlab.contracts.marker_statistics import MarkerStatisticsSpec
 from markerlab.contracts.selections import SelectionSpec
-from markerlab.methods.design.copying import Findings, taken_from
+from markerlab.methods.design.copying import LARGEST_SHARE, Findings, taken_from
 from markerlab.methods.design.preselection import feature_p_values
 from markerlab.methods.design.profiles import unit_length
 from markerlab.runtime.jobs.inputs import Inputs
@@ -72,19 +72,19 @@ class _Search:
     def earlier_choice(self) -> str:
         """In words; empty if there is none."""
         features = load_features(self.inputs.storage, self.dataset, self.request)
-        everything = set(features.ids[~features.housekeeping])
+        everything = set(features.ids)
         lists = {
             "the features named": set(self.request.named_features()),
             "'candidates.required'": set(self.request.candidates.required),
             "the candidates": set(features.ids[features.candidates]),
         }
-        lists = {name: given for name, given in lists.items() if given and given != everything}
+        most = LARGEST_SHARE * len(everything)
+        lists = {name: given for name, given in lists.items() if 0 < len(given) <= most}
         if not lists:
             return ""
         for kind, job_id, choice in self._choices():
-            findings = Findings(
-                set(choice.features), choice.ranking, set(choice.among or everything)
-            )
+            pool = set(choice.among) if choice.among else everything
+            findings = Findings(set(choice.features), choice.ranking, pool)
             for name, given in lists.items():
                 if taken_from(findings, given, set()) and self._copied(job_id, findings, given):
                     return (

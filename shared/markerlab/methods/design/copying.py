@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from scipy.stats import hypergeom
 
+# A list of more of the features leaves out too few to have made a choice.
+LARGEST_SHARE = 0.75
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -21,10 +24,12 @@ class Findings:
 def taken_from(findings: Findings, given: Set[str], established: Set[str]) -> Set[str]:
     """The features of `given` that look copied. The `established` ones are markers beyond doubt."""
     given = given & findings.pool
-    if not given or len(given) > 0.75 * len(findings.pool):
-        return set()  # it leaves out too little to have made a choice
+    if not given or len(given) > LARGEST_SHARE * len(findings.pool):
+        return set()
     chosen, top = findings.chosen, set(findings.ranking[: len(given)])
     shared = given & chosen
+    if not shared and given.isdisjoint(top):
+        return set()
     if len(shared) > 1 and 3 * len(shared) >= 2 * len(given | chosen):
         return shared  # the very answer, which even true markers seldom are
     doubtful, pool = given - established, findings.pool - established

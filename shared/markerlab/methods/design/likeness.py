@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from scipy.stats import median_abs_deviation
 from sklearn.utils.extmath import randomized_svd
 
-from markerlab.methods.arrays import Floats, Integers, Singles
+from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.design.profiles import beyond_outcome, unit_length
 from markerlab.methods.design.shuffles import joined_pairs, merged, numbered
 from markerlab.methods.design.strata import centred_within, level_means
@@ -64,16 +64,19 @@ class Likeness:
         usual = np.median(pairs)
         spread = max(median_abs_deviation(pairs, scale="normal"), n_features**-0.5)
 
-        def linked(z: float) -> Integers:
-            return _linked(rows, max(np.tanh(usual + z * spread), _LEAST_CORRELATION))
+        def correlation_at(z: float) -> float:
+            return max(float(np.tanh(usual + z * spread)), _LEAST_CORRELATION)
 
         rare = -ndtri(0.01 / (n * (n - 1) / 2))  # some pair reaches it in one cohort of a hundred
-        groups = merged(known, linked(rare))
+        unusual = -ndtri(0.04 / n)  # one sample in 25 reaches it with some other
+        # All pairs are gone through only once.
+        near = np.flatnonzero(_has_neighbour(rows, correlation_at(min(rare, unusual))))
+        groups = merged(known, _linked(rows, near, correlation_at(rare)))
         if np.mean(np.bincount(groups)[groups] > np.bincount(known)[known]) >= _COMMON_SHARE:
-            # A missed link now costs more than a false one, of which this makes one in 50 samples.
-            return merged(groups, linked(-ndtri(0.04 / n)))
+            # A missed link now costs more than a false one.
+            return merged(groups, _linked(rows, near, correlation_at(unusual)))
         # Real cohorts have longer tails than the normal distribution.
-        return merged(known, linked(1.5 * rare))
+        return merged(known, _linked(rows, near, correlation_at(1.5 * rare)))
 
     def _sum(self, labels: Integers) -> tuple[float, int]:
         """The correlations of the pairs that share a label, and how many those are."""
@@ -89,13 +92,23 @@ def _some_correlations(rows: Floats | Singles) -> Floats:
     return np.asarray((some @ some.T)[np.triu_indices(len(some), 1)], np.float64)
 
 
-def _linked(rows: Singles, least: float) -> Integers:
+def _has_neighbour(rows: Singles, least: float) -> Flags:
+    found = np.zeros(len(rows), np.bool_)
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        above = rows[start : start + _BLOCK_ROWS] @ rows[start:].T > least
+        np.fill_diagonal(above, False)
+        found[start : start + _BLOCK_ROWS] |= above.any(axis=1)
+        found[start:] |= above.any(axis=0)
+    return found
+
+
+def _linked(rows: Singles, among: Integers, least: float) -> Integers:
     """The small groups that correlations above `least` join."""
-    n = len(rows)
+    n, own = len(rows), rows[among]
     groups = np.arange(n)
-    for start in range(0, n, _BLOCK_ROWS):
-        first, second = np.nonzero(rows[start : start + _BLOCK_ROWS] @ rows.T > least)
-        groups = joined_pairs(groups, start + first, second)
+    for start in range(0, len(own), _BLOCK_ROWS):
+        first, second = np.nonzero(own[start : start + _BLOCK_ROWS] @ own.T > least)
+        groups = joined_pairs(groups, among[start + first], among[second])
     small = np.bincount(groups)[groups] <= min(LARGEST_GROUP, max(n // 6, 2))
     return numbered(np.where(small, groups, n + np.arange(n)))
 
