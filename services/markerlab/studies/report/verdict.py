@@ -134,13 +134,12 @@ def _meaning(result: EvaluationResult) -> str | None:
             "So the markers are not shown to be the outcome's own. It would take more patients "
             "who are alike in that respect and differ in outcome."
         )
+    noise = f"The signature may be noise. With {result.n_patients:,} patients,"
     if result.detectable is None:
-        return (
-            "The signature may be noise, but so few patients could have missed even a large effect."
-        )
+        return f"{noise} even a large effect could have been missed."
     return (
-        "The signature may be noise. So many patients could well have missed one whose "
-        f"{name(result.primary_metric)} is below {number(result.detectable)}."
+        f"{noise} a real one whose {name(result.primary_metric)} is below "
+        f"{number(result.detectable)} could well have been missed."
     )
 
 
