@@ -138,7 +138,7 @@ for pattern, unit, shape, function in [
         "failing/15*",
         "ct",
         (2, 3),
-        lambda path: wells(sheet(path, sheet_name="Results"), "Sample", "Target", "Cq"),
+        lambda path: wells(sheet(path, skiprows=3), "Sample", "Target", "Cq"),
     ),
     ("failing/19*", "counts", (8, 3), lambda path: table(path).set_index("Name").iloc[:, 2:]),
     ("failing/27*", "linear", (8, 4), lambda path: plain(path).iloc[:, 5:]),

@@ -24,7 +24,8 @@ CLINICAL = {
     "BMI": AMOUNTS,
     "_tau [ng/L]": AMOUNTS,
     "Rezidiv": CODES + 1,
-    "Nummer": np.arange(N) + 100,
+    "Nummer": 3 * np.arange(N) + 100,
+    "Lab ID": RNG.permutation(N) + 100,
     "Site": ["Lyon", "Oslo"] * 40,
     "Notes": [None] * 70 + ["redrawn"] * 10,
     "Remark": ["thawed"] + [None] * 79,
@@ -85,6 +86,18 @@ def test_a_label_row_at_the_foot_of_a_matrix_is_no_feature():
     matrix = MARKERS.T
     content = MARKERS.assign(Rezidiv=CODES).T.to_csv(index_label="gene")
     assert_matrix(read(content), matrix)
+
+
+def test_rare_genes_at_the_ends_of_a_matrix_of_counts_stay_features():
+    matrix = MARKERS.round().assign(EFS=AMOUNTS.round(), OR4F5=CODES).T
+    assert_matrix(read(matrix.to_csv(index_label="gene")), matrix)
+
+
+def test_a_row_of_means_is_no_sample_and_numbers_may_be_ids():
+    table = MARKERS.set_axis(map(str, RNG.permutation(N) + 1000)).assign(Class=CODES)
+    content = pd.concat([table, table.agg(["mean"])]).to_csv(index_label="Pat")
+    assert_matrix(read(content), table.iloc[:, :-1].T)
+    assert_matrix(read(table.to_csv(index_label="Pat")), table.iloc[:, :-1].T)
 
 
 def test_a_features_class_does_not_turn_a_matrix():

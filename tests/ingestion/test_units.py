@@ -63,6 +63,7 @@ SHAPES = {
     "Ct by name": ("ct", lambda rng: table(cycles(rng) - 12, name="rawCt.csv")),
     "Ct of miRNAs": ("ct", lambda rng: table(cycles(rng), feature="hsa-miR-{}")),
     "Ct with words": ("ct", lambda rng: table(with_empty_wells(rng, "Undetermined"))),
+    "Ct by the assays' names": ("ct", lambda rng: table(cycles(rng), feature="assay {} Ct")),
     "Ct with 40": ("ct", lambda rng: table(with_empty_wells(rng, 40))),
     "Ct with 999": ("ct", lambda rng: table(with_empty_wells(rng, 999))),
 }
@@ -82,6 +83,12 @@ def test_what_may_be_ct_or_not_is_refused_until_the_unit_is_given(name):
     file = table(cycles(np.random.default_rng(0)), name=name)
     assert "Set 'unit' to 'ct'" in refused("ambiguous_unit", file)
     assert [read(file, unit=unit).unit for unit in ("ct", "log")] == ["ct", "log"]
+
+
+def test_a_log_of_zero_or_a_control_in_the_name_does_not_make_ct():
+    rng = np.random.default_rng(0)
+    refused("ambiguous_unit", table(with_empty_wells(rng, "-Inf")))
+    refused("ambiguous_unit", table(logs(rng, 5, 12), name="ct_vs_treated.csv"))
 
 
 def test_a_base_is_stored_only_where_it_is_known():

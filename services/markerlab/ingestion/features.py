@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from markerlab.contracts.datasets import LONGEST_ID
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.ingestion import families
-from markerlab.ingestion.layouts.names import CLINICAL, LABEL
+from markerlab.ingestion.layouts.clinical import is_clinical
+from markerlab.ingestion.layouts.names import LABEL
 from markerlab.ingestion.matrix import Matrix, places_matching
 from markerlab.ingestion.readers.source import Reading
 from markerlab.methods.arrays import Flags, Singles
@@ -18,8 +19,11 @@ _SUMMARY = (
     "^(__)?(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)$"
     "|^n_(unmapped|multimapping|nofeature|ambiguous)$|^(grand )?(totals?|sum):?$"
 )
+_SUMMARY_SAMPLE = "((grand )?totals?|sum|mean|average|median|st\\.? ?dev):?"
 _FEWEST_TO_TELL_CODES = 10
-_NEAR_AN_END = 25
+_MOST_CODES = 0.2  # of the features
+# A table of samples may have many clinical columns; a matrix of features has a row or two.
+_NEAR_AN_END, _AT_AN_END = 25, 3
 _MONTH = "(jan|feb|mar|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
 _DATE = (
     rf"^(\d\d?[-. ]+{_MONTH}([-. ]\d+)?|{_MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d( .*)?"
@@ -34,6 +38,17 @@ def require_short_ids(ids: list[str]) -> None:
             f"The feature {listed([longest])} has an id of {len(longest):,} characters, and "
             f"{LONGEST_ID:,} is the most. Shorten it, or take the ids from another 'id_column'.",
         )
+
+
+def without_summary_samples(reading: Reading, by_sample: Matrix) -> Matrix:
+    """Under a table with a row for each sample, people add its total or its mean."""
+    ids = by_sample.rows.ids
+    places = places_matching(ids, _SUMMARY_SAMPLE) if reading.options.summary_rows == "drop" else []
+    if not places or len(places) == len(ids):
+        return by_sample
+    message = f"{listed(ids[at] for at in places)} are no samples, and were left out"
+    reading.decisions.add("summary_rows", f"{message} (option 'summary_rows').")
+    return by_sample.without_rows(places)
 
 
 def without_false_features(reading: Reading, matrix: Matrix) -> Matrix:
@@ -72,33 +87,41 @@ def _label_places(reading: Reading, matrix: Matrix) -> list[int]:
     ids, options = matrix.rows.ids, reading.options
     named = set(options.label_columns)
     places = {place for place, name in enumerate(ids) if name in named} if named else set()
-    if options.label_rows is None and options.annotation_columns is None and matrix.can_turn:
-        plain = pc.replace_substring_regex(pa.array(ids, pa.string()), "[ _.()-]", "")
-        places.update(places_matching(plain, f"{LABEL.pattern}|{CLINICAL.pattern}"))
-        places.update(_coded_places(matrix))
+    if options.label_rows is None and options.annotation_columns is None:
+        plain = pc.replace_substring_regex(pa.array(ids, pa.string()), "[ _.-]", "")
+        places.update(places_matching(plain, LABEL.pattern))
+        if not matrix.oriented:
+            places.update(_labels_near_the_ends(matrix))
     return sorted(place for place in places if ids[place] not in options.feature_roles)
 
 
-def _coded_places(matrix: Matrix) -> list[int]:
-    """Near either end: row numbers, and codes such as 0 and 1 among values of another kind."""
-    n_features, n_samples = matrix.values.shape
-    if n_samples < _FEWEST_TO_TELL_CODES or matrix.oriented:
-        return []
-    ends = np.unique(np.r_[:_NEAR_AN_END, -_NEAR_AN_END:0] % n_features)
-    if n_features > 2 * _NEAR_AN_END and not matrix.names_samples:
-        ends = ends[[0, 1, 2, -3, -2, -1]]
-    is_code = _are_codes(matrix.values[ends])
-    # Where many features are sparse counts or genotypes, a few whole numbers say nothing.
-    if _are_codes(matrix.values[:: 1 + n_features // 200]).mean() > (
-        0.5 if n_features <= 2 * _NEAR_AN_END else 0.1
-    ):
-        is_code[:] = False
-    counts_up = (np.diff(matrix.values[ends], axis=1) == 1).all(axis=1)
-    return [
-        int(place)
-        for place in ends[is_code | counts_up]
-        if families.sample_likeness([matrix.rows.ids[place]]) >= 0
-    ]
+def _labels_near_the_ends(matrix: Matrix) -> list[int]:
+    """Clinical names, serial numbers, and codes such as 0 and 1 among values of another kind."""
+    ids, (n_features, n_samples) = matrix.rows.ids, matrix.values.shape
+    reach = _NEAR_AN_END if matrix.names_samples else _AT_AN_END
+    ends = np.unique(np.r_[:reach, -reach:0] % n_features)
+    is_label = np.array([is_clinical(ids[place]) for place in ends])
+    if n_samples >= _FEWEST_TO_TELL_CODES:
+        rows = matrix.values[ends]
+        is_serial = (rows[:, 1:] > rows[:, :-1]).all(axis=1) & _are_whole(rows)
+        if not is_serial.all():
+            is_label |= is_serial
+        if _codes_stand_out(matrix):
+            is_label |= _are_codes(rows)
+    return [int(at) for at in ends[is_label] if families.sample_likeness([ids[at]]) >= 0]
+
+
+def _codes_stand_out(matrix: Matrix) -> bool:
+    """Among sparse counts or genotypes, a few small whole numbers say nothing."""
+    some = matrix.values[:: 1 + len(matrix.values) // 200]
+    are_codes = _are_codes(some)
+    if _are_whole(some).mean() < 0.5 and not _are_whole(some[~are_codes]).any():
+        return True
+    return matrix.names_samples and bool(are_codes.mean() <= _MOST_CODES)
+
+
+def _are_whole(rows: Singles) -> Flags:
+    return np.asarray(~(np.floor(rows) < rows).any(axis=1))
 
 
 def _are_codes(rows: Singles) -> Flags:

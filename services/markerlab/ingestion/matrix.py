@@ -59,6 +59,7 @@ class Matrix:
     unit: StatedUnit | None = None  # if the file says
     titles: tuple[str, ...] = ()  # names of the file, sheet and so on, which may hint at the unit
     upper_limit: float = np.nan  # the lowest of cells such as '> 40'
+    says_cycles: bool = False  # whether a cell is such as 'Undetermined'
     is_plate: bool = False  # whether a sample's other wells may be in other files
     # Whether it is one sample's file, and so named after the file.
     per_sample: bool = False

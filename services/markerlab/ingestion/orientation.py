@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from markerlab.ingestion import families
+from markerlab.ingestion.features import without_summary_samples
 from markerlab.ingestion.layouts import names
 from markerlab.ingestion.matrix import Matrix
 from markerlab.ingestion.readers.source import Reading
@@ -21,7 +22,7 @@ def features_in_rows(
         message = f"It has {orientation.replace('_', ' ')}, {reason} (option 'orientation')."
         reading.decisions.add("orientation", message, name)
     is_turned = orientation == "samples_in_rows" and matrix.can_turn
-    return matrix.transposed() if is_turned else matrix
+    return without_summary_samples(reading, matrix).transposed() if is_turned else matrix
 
 
 def _guess(matrix: Matrix, tables: Sequence[TextTable]) -> tuple[str, str]:

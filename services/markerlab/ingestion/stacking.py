@@ -55,6 +55,7 @@ def stack(reading: Reading, files: list[tuple[str, Matrix]]) -> Matrix:
         columns=columns,
         values=by_sample.T,
         upper_limit=np.fmin.reduce([matrix.upper_limit for matrix in matrices]),
+        says_cycles=any(matrix.says_cycles for matrix in matrices),
         is_plate=all(matrix.is_plate for matrix in matrices),
     )
 

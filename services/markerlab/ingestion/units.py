@@ -23,6 +23,11 @@ from markerlab.methods.arrays import Floats
 _LARGEST_LOG = 50
 # A table's median Ct lies above this, and an array's or a sequencer's median log2 far below.
 _TYPICAL_CYCLE = 17
+_TYPICAL_AMPLIFIED_CYCLE = 12  # samples may be amplified before the run
+_PLACEHOLDERS = (NO_CYCLE, 100, 999, 1000, 9999)
+_LOG_WORDS = (
+    "log(2|10)?([cr]pm|tpm|[fr]pkm|fc|ratios?|ged|counts|norm[a-z]*)?|npx|rma|vst|rlog|voom"
+)
 # No sequencer gives its typical gene so many reads, but a mass spectrometer's intensities are such.
 _TYPICAL_INTENSITY = 1e5
 _SOME_ROWS, _SOME_COLUMNS = 500, 100
@@ -33,7 +38,6 @@ class Evidence:
     matrix: Matrix
     lowest: float
     highest: float  # of the finite values
-    has_undetected: bool
 
     @cached_property
     def some(self) -> Floats:
@@ -66,11 +70,11 @@ class Evidence:
         return f"the values run from {self.lowest:g} to {self.highest:g}"
 
     def says(self, words: str) -> bool:
-        """Whether the name of the file or its sheet, or every sample's name, has such a word."""
+        """Whether the file's or the sheet's name has such a word, or all names along an edge."""
         word = re.compile(f"(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
         titles = (re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", each) for each in self.matrix.titles)
-        samples = families.some(self.matrix.columns.ids)
-        return any(map(word.search, titles)) or all(map(word.search, samples))
+        edges = (families.some(axis.ids) for axis in (self.matrix.rows, self.matrix.columns))
+        return any(map(word.search, titles)) or any(all(map(word.search, ids)) for ids in edges)
 
     def are(self, family: re.Pattern[str], least: float = 0.5) -> bool:
         return families.share(family, self.matrix.rows.ids) > least
@@ -105,12 +109,11 @@ def _evidence(matrix: Matrix) -> Evidence:
     lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if np.isnan(highest):
         raise Refusal("empty_file", "Every value is missing.")
-    has_undetected = lowest == -np.inf
     if np.isinf([lowest, highest]).any():
         finite = np.isfinite(values)
         lowest = np.fmin.reduce(values, axis=None, where=finite, initial=np.nan)
         highest = np.fmax.reduce(values, axis=None, where=finite, initial=np.nan)
-    return Evidence(matrix, float(lowest), float(highest), bool(has_undetected))
+    return Evidence(matrix, float(lowest), float(highest))
 
 
 def _were_transformed(unit: StatedUnit, evidence: Evidence) -> bool:
@@ -158,38 +161,55 @@ def _ambiguous(found: str, units: str) -> Refusal:
 
 def _cycles_or_logs(evidence: Evidence) -> StatedUnit | None:
     """None unless the values could be Ct."""
-    values = evidence.matrix.values
+    matrix = evidence.matrix
     if evidence.highest <= _LARGEST_LOG and evidence.says("(d|dd|delta.?|\u0394+)c[tq]s?"):
         raise _ambiguous(
             "The names say that these are differences of Ct",
             "'ct' if a higher value means less, or to 'log' if it means more",
         )
-    is_placeholder = np.isin(evidence.positive, [NO_CYCLE, 100, 999, 1000, 9999])
-    cycles = evidence.positive[~is_placeholder]
-    if not len(cycles) or cycles.max() > _LARGEST_LOG or evidence.lowest < -1:
-        return None
-    if evidence.highest > _LARGEST_LOG and len(np.unique(values[values > _LARGEST_LOG])) > 1:
+    if not len(cycles := _possible_cycles(evidence)):
         return None
     low, typical = np.quantile(cycles, [0.02, 0.5])
-    is_logged = evidence.says("log(2|10)?[a-z]*|lfq|intensit(y|ies)|npx|rma|vst")
-    if evidence.says("c[tq]s?(values?)?") and low > 2 and not is_logged:
-        return StatedUnit("ct", "the names say Ct, and the values are in its range")
-    if typical < _TYPICAL_CYCLE or low < 5 or (evidence.is_whole and evidence.says("counts?")):
+    are_intensities = bool(matrix.unit and matrix.unit.are_intensities)
+    is_logged = are_intensities or evidence.says(f"{_LOG_WORDS}|lfq|intensit(y|ies)")
+    # 'ct' in a name may also be a control, or a scan.
+    is_named = matrix.says_cycles or (evidence.says("c[tq]s?(values?)?") and not is_logged)
+    if is_named and low > 2 and typical >= _TYPICAL_AMPLIFIED_CYCLE:
+        return StatedUnit("ct", "the file speaks of Ct, and the values are in its range")
+    if typical < _TYPICAL_CYCLE and not (is_named and low > 2):
         return None
-    stated = evidence.matrix.unit
-    if is_logged or (stated and stated.are_intensities) or evidence.are(families.PROTEIN):
+    if evidence.is_whole and evidence.says("counts?"):
+        return None
+    if typical >= _TYPICAL_CYCLE and (is_logged or evidence.are(families.PROTEIN)):
         return StatedUnit("log", f"the names are those of intensities, and {evidence.span}")
-    has_stops = evidence.highest > _LARGEST_LOG or np.mean(cycles == 40) > 0.01
-    has_words = evidence.has_undetected and not evidence.matrix.rows.limits
-    if (has_stops and not evidence.is_whole) or has_words:
-        return StatedUnit("ct", "the values are in the range of Ct, and some mark an empty well")
-    is_qpcr = evidence.are(families.MIRNA) or has_reference_rna(evidence.matrix.rows.ids)
-    if (is_qpcr or evidence.says("q?rt.?q?pcr|qpcr|taqman")) and not evidence.is_whole:
-        return StatedUnit("ct", "the names are those of qPCR, and the values in the range of Ct")
+    if typical >= _TYPICAL_CYCLE and low > 5 and not evidence.is_whole:
+        if evidence.highest > _LARGEST_LOG or np.mean(cycles == 40) > 0.01:
+            return StatedUnit(
+                "ct", "the values are in the range of Ct, and some mark an empty well"
+            )
+        is_qpcr = evidence.are(families.MIRNA) or has_reference_rna(matrix.rows.ids)
+        if is_qpcr or evidence.says("q?rt.?q?pcr|qpcr|taqman"):
+            return StatedUnit(
+                "ct", "the names are those of qPCR, and the values in the range of Ct"
+            )
     raise _ambiguous(
         f"As {evidence.span}, they may be Ct, where more cycles mean less, or log intensities",
         "'ct' or 'log' (or 'linear' or 'counts', if they are neither)",
     )
+
+
+def _possible_cycles(evidence: Evidence) -> Floats:
+    """Some of the values, without placeholders such as 999. Empty if any is out of range."""
+    values, positive = evidence.matrix.values, evidence.positive
+    cycles = positive[~np.isin(positive, _PLACEHOLDERS)]
+    if cycles.max(initial=0) > _LARGEST_LOG or evidence.lowest < -1:
+        return cycles[:0]
+    if (
+        evidence.highest > _LARGEST_LOG
+        and not np.isin(values[values > _LARGEST_LOG], _PLACEHOLDERS).all()
+    ):
+        return cycles[:0]
+    return cycles
 
 
 def _of_large_values(evidence: Evidence) -> StatedUnit:
@@ -230,7 +250,7 @@ def _are_mostly_whole(values: Floats) -> bool:
 def _of_small_values(evidence: Evidence) -> StatedUnit:
     if evidence.lowest >= 0 and evidence.is_whole:
         return StatedUnit("counts", "the values are whole numbers, and none is negative")
-    if evidence.says("log(2|10)?[a-z]*|npx|rma|vst|rlog") or evidence.negative_share > 0.005:
+    if evidence.says(_LOG_WORDS) or evidence.negative_share > 0.005:
         return StatedUnit("log", evidence.span)
     if evidence.lowest >= 0 and evidence.highest <= 1:
         return StatedUnit("proportion", "the values lie between 0 and 1")

@@ -13,6 +13,7 @@ _CORNER = re.compile("samples?|accession(no|number)?")
 _FEATURE_NAME = re.compile(".*(name|metabolite|compound|lipid|peptide|gene|probe|protein).*")
 # Beside a panel of markers these are clinical, but a table of a few risk factors is made of them.
 _BODY_MEASURES = re.compile("bmi(kgm2)?|(body)?(weight|height|waist)(kg|cm|m)?|[sd]bp")
+_AN_ID = re.compile(r"([a-z]ID|[ _.-](?i:id|no|nr))\.?$")
 _FEWEST_IN_A_PANEL = 10
 _MOST_CLINICAL_IN_A_ROW = 15
 _NEAR_AN_END = 30
@@ -45,7 +46,7 @@ def has_samples_in_rows(sheet: Sheet, id_place: int | None) -> bool:
 def is_clinical(name: str) -> bool:
     plain = plain_name(name)
     # OmicLearn, Xena and others mark such columns with an underscore.
-    is_marked = name.startswith("_")
+    is_marked = name.startswith("_") or bool(_AN_ID.search(name))
     return is_marked or (len(plain) <= _LONGEST_NAME and bool(names.CLINICAL.fullmatch(plain)))
 
 

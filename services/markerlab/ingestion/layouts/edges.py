@@ -90,17 +90,21 @@ def _ids_after_numbers(sheet: Sheet) -> int | None:
         if 1 in named and not _is_distinct(sheet, 1):
             return next(iter(_sample_ids(sheet)), 1)
         return int(1 in named or _is_distinct_text(sheet, 1))
-    if _starts_with_ids(sheet):
+    is_measured = not all(re.fullmatch(r"(\d+(\.0)?)?", cell) for cell in first)
+    if _starts_with_ids(sheet) and not (is_measured and names.SUMMARY.fullmatch(name)):
         return 0
     # In a table for machine learning, 'target' is the outcome.
     if named := [at for at in named if name == "" or _may_be_ids(sheet, at)]:
         return named[0]
     if _ID_ENDING.fullmatch(name) or is_number(sheet.header[0]):
         return 0
-    is_measured = not all(re.fullmatch(r"\d+(\.0)?", cell) for cell in first)
+    if not is_measured and _is_distinct(sheet, 0) and not names.CLINICAL.fullmatch(name):
+        return 0
+    if _is_distinct_text(sheet, last := len(sheet.header) - 1) and len(first) > _MOST_LEVELS:
+        return last
     has_labels = bool(names.matching(names.CLINICAL, sheet.header))
     has_labels |= not set(sheet.source.options.label_columns).isdisjoint(sheet.header)
-    return None if is_measured or (has_labels and not counts_rows) else 0
+    return None if is_measured or has_labels else 0
 
 
 def _may_be_ids(sheet: Sheet, place: int) -> bool:
@@ -113,7 +117,9 @@ def _is_distinct(sheet: Sheet, place: int) -> bool:
 
 def _is_distinct_text(sheet: Sheet, place: int) -> bool:
     is_text = sheet.grid.number_reader().is_text
-    return all(map(is_text, first_cells(sheet, place))) and _is_distinct(sheet, place)
+    *cells, last = first_cells(sheet, place)  # the last row may be a total, without an id
+    is_named = all(map(is_text, cells)) and (is_text(last) or (bool(cells) and not last))
+    return is_named and _is_distinct(sheet, place)
 
 
 def annotation_places(sheet: Sheet, id_place: int | None, anywhere: bool = False) -> list[int]:

@@ -116,6 +116,7 @@ def read_long(sheet: Sheet, export: Export = _PLAIN) -> Matrix:
         unit=unit,
         titles=(sheet.header[value],),
         upper_limit=body.upper_limit,
+        says_cycles=body.says_cycles,
         is_plate=export.repeats is not None,
     )
 

@@ -24,12 +24,15 @@ VALUE = re.compile(
     f"|{CT}|{CT_MEAN}|tpm|fpkm|rpkm|rpm|cpm|intensity|signal|abundance|concentration|npx"
     "|measurement|quantity|level"
 )
+SUMMARY = re.compile(
+    "(total|sum|mean|average|avg|median)(read|reads|counts?|norm|intensity|expression)*"
+    "|basemean|aveexpr|log2?(fc|foldchange)|foldchange|lfcse|p(val|value|adj)|adjpval|fdr|qvalue"
+)
 # These may hold numbers, yet are no measurements. An outcome among the features would be a leak.
 ANNOTATION = re.compile(
     "entrez(gene)?(id)?|(ncbi|hgnc)?geneid|chr(om|omosome)?|start|end|stop|strand"
     "|(gene|effective)?length|description|(gene|hugo)?symbol|genename|unnamed0"
-    "|(total|sum|mean|average|avg|median)(read|reads|counts?|norm|intensity|expression)*"
-    "|basemean|aveexpr|log2?(fc|foldchange)|foldchange|lfcse|p(val|value|adj)|adjpval|fdr|qvalue"
+    f"|{SUMMARY.pattern}"
     "|n(proteotypic)?sequences|(razor|unique)*peptides|mz|masstocharge|retentiontime|rtmin"
 )
 LABEL = re.compile(
@@ -54,7 +57,9 @@ _OTHER_WORD = (
     "|pathologic(al)?|tumou?r|cancer|vital|surgery|onset|contact|birth|collection|sample|control"
     "|score|type|code|number|no|id|binary|flag|total|pack|yrs?|best|distant|local|is|has"
 )
-_ENDPOINT = "os|pfs|dfs|rfs|dss|dfi|pfi|efs|dmfs|ttp"
+_ENDPOINT = (
+    "os|pfs|dfs|rfs|dss|dfi|pfi|dmfs|(efs|ttp)(time|days|months|event|status)"  # EFS is a gene
+)
 CLINICAL = re.compile(
     f"(({_OTHER_WORD})*({_CLINICAL_WORD})|{_ENDPOINT})({_OTHER_WORD}|{_CLINICAL_WORD})*"
     "|daysto.+|ageat.+|target"

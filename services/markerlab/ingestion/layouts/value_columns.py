@@ -85,13 +85,14 @@ def one_measure(sheet: Sheet, places: list[int]) -> Measure | None:
             groups[measure][place] = sample
         else:
             groups[""][place] = sheet.names[place]
-    samples = max((set(group.values()) for name, group in groups.items() if name), key=len)
-    complete = [name for name, group in groups.items() if samples <= set(group.values())]
+    samples_of = {name: set(map(str.lower, group.values())) for name, group in groups.items()}
+    samples = max((own for name, own in samples_of.items() if name), key=len)
+    complete = [name for name, own in samples_of.items() if samples <= own]
     n_explained = len(complete) * len(samples)
     if len(complete) < 2 or len(samples) < 2 or 3 * n_explained < 2 * len(places):
         return None
     best = min(complete, key=_preference)
-    kept = {place: name for place, name in groups[best].items() if name in samples}
+    kept = {place: name for place, name in groups[best].items() if name.lower() in samples}
     left_out = (sheet.names[place] for place in places if place not in kept)
     message = f"Each sample has several columns, and {listed(left_out)} were not read"
     sheet.source.decide("value_columns", f"{message} (option 'value_columns').")

@@ -72,6 +72,7 @@ def read_wide(
         unit=StatedUnit("counts", "the file is from featureCounts") if is_counted else None,
         titles=(sheet.header[0], measure.name if measure else ""),
         upper_limit=body.upper_limit,
+        says_cycles=body.says_cycles,
         names_samples=by_sample,
     )
 

@@ -39,6 +39,7 @@ class Body:
         self._row_limits: list[tuple[Integers, Floats]] = []
         self.column_limits = np.full(len(values), np.nan)
         self.upper_limit = np.nan  # the lowest of those such as '> 40'
+        self.says_cycles = False
 
     def read(self) -> tuple[list[list[str]], Singles]:
         texts: list[list[str]] = [[] for _ in range(self._n_texts)]
@@ -136,6 +137,7 @@ class Body:
             rows = self._n_rows + np.arange(len(limits))
             self._row_limits.append((rows, np.fmin.reduce(limits, axis=1)))
             self.column_limits = np.fmin(self.column_limits, np.fmin.reduce(limits, axis=0))
+        self.says_cycles |= marks.says_cycles
         values = marks.values(numbers)
         self.upper_limit = np.fmin.reduce(values[marks.above], initial=self.upper_limit)
         return values

@@ -16,8 +16,9 @@ ABOVE_RANGE = float("inf")
 
 _LOWER = r"(l?lo[dq]|ldl?|mdl|dl|min(imum)?|range|threshold|(detection )?limit( of detection)?)"
 _UPPER = r"(u?lo[dq]|max(imum)?|range|(upper )?limit)"
+_NO_CYCLE = r"undet(ermined|\.)?|no ?(c[tqp]|amp)"
 _SURELY_BELOW = (
-    rf"undet(ermined|ected|\.)?|not?[ -]?detect(ed|able)?|no ?(c[tqp]|amp)|-inf(inity)?"
+    rf"{_NO_CYCLE}|undetected|not?[ -]?detect(ed|able)?|-inf(inity)?"
     rf"|(<|below) ?{_LOWER}|oor ?<|< ?oor|b(lo[dq]|[dq]l|lq)|l?lo[dq]"
 )
 # 'ND' may also be 'not done', so a user can list it as missing.
@@ -31,11 +32,10 @@ WORDS = f"{_BELOW}|{_ABOVE}|{_NO_VALUE}"
 
 
 class Marks(NamedTuple):
-    """Of each cell."""
-
-    numbers: pa.Array  # its text, null for a word and without a sign such as '<'
+    numbers: pa.Array  # each cell's text, null for a word and without a sign such as '<'
     below: Flags
     above: Flags
+    says_cycles: bool  # whether any has a word that only qPCR uses
 
     def values(self, numbers: Floats) -> Floats:
         unstated = self.above & np.isnan(numbers)
@@ -68,4 +68,5 @@ def find_marks(cells: pa.Array, not_detected: Sequence[str], missing: Sequence[s
         pc.if_else(is_word, None, numbers),
         below | (matches(r"^[<\x{2264}]") & ~is_word),
         above | (matches(r"^[>\x{2265}]") & ~is_word),
+        bool(matches(f"^({_NO_CYCLE})$").any()),
     )
