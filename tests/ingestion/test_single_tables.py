@@ -119,3 +119,9 @@ def test_a_workbook_given_twice_takes_its_labels_from_the_data_and_not_the_list_
     result = read(book, book)
     assert_matrix(result, MARKERS.T)
     assert result.column("Class") == ["a", "b"] * 40
+
+
+def test_where_both_edges_are_numbered_the_sample_table_is_as_long_as_the_samples():
+    table, labels = pd.DataFrame(MARKERS.to_numpy()), pd.DataFrame({"arm": CODES}).to_csv()
+    for content in table.to_csv(), table.T.to_csv():
+        np.testing.assert_allclose(read(content, labels).matrix, table.T, rtol=1e-6)

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 from markerlab.contracts.datasets import LONGEST_ID
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.ingestion import families
-from markerlab.ingestion.layouts.clinical import is_clinical
-from markerlab.ingestion.layouts.names import LABEL
+from markerlab.ingestion.layouts.names import LABEL, clinical_places
 from markerlab.ingestion.matrix import Matrix, places_matching
 from markerlab.ingestion.readers.source import Reading
 from markerlab.methods.arrays import Flags, Singles
@@ -53,14 +52,15 @@ def without_summary_samples(reading: Reading, by_sample: Matrix) -> Matrix:
 
 def without_false_features(reading: Reading, matrix: Matrix) -> Matrix:
     ids, options = matrix.rows.ids, reading.options
-    dropped = places_matching(ids, _SUMMARY) if options.summary_rows == "drop" else []
+    id_cells = pa.array(ids, pa.string())
+    dropped = places_matching(id_cells, _SUMMARY) if options.summary_rows == "drop" else []
     if dropped:
         message = f"{listed(ids[at] for at in dropped)} are totals, and were left out"
         reading.decisions.add("summary_rows", f"{message} (option 'summary_rows').")
-    if labels := _label_places(reading, matrix):
+    if labels := _label_places(reading, matrix, id_cells):
         matrix = _with_labels(reading, matrix, labels)
         dropped += labels
-    if dates := places_matching(ids, _DATE):
+    if dates := places_matching(id_cells, _DATE):
         found = f"The features {listed(ids[at] for at in dates)} are dates"
         if options.date_ids is None:
             raise Refusal(
@@ -83,12 +83,12 @@ def without_false_features(reading: Reading, matrix: Matrix) -> Matrix:
     return matrix.without_rows(dropped) if dropped else matrix
 
 
-def _label_places(reading: Reading, matrix: Matrix) -> list[int]:
+def _label_places(reading: Reading, matrix: Matrix, id_cells: pa.Array) -> list[int]:
     ids, options = matrix.rows.ids, reading.options
     named = set(options.label_columns)
     places = {place for place, name in enumerate(ids) if name in named} if named else set()
     if options.label_rows is None and options.annotation_columns is None:
-        plain = pc.replace_substring_regex(pa.array(ids, pa.string()), "[ _.-]", "")
+        plain = pc.replace_substring_regex(id_cells, "[ _.-]", "")
         places.update(places_matching(plain, LABEL.pattern))
         if not matrix.oriented:
             places.update(_labels_near_the_ends(matrix))
@@ -100,7 +100,7 @@ def _labels_near_the_ends(matrix: Matrix) -> list[int]:
     ids, (n_features, n_samples) = matrix.rows.ids, matrix.values.shape
     reach = _NEAR_AN_END if matrix.names_samples else _AT_AN_END
     ends = np.unique(np.r_[:reach, -reach:0] % n_features)
-    is_label = np.array([is_clinical(ids[place]) for place in ends])
+    is_label = np.isin(np.arange(len(ends)), clinical_places([ids[place] for place in ends]))
     if n_samples >= _FEWEST_TO_TELL_CODES:
         rows = matrix.values[ends]
         is_serial = (rows[:, 1:] > rows[:, :-1]).all(axis=1) & _are_whole(rows)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 
 from markerlab.contracts.datasets import Role, Unit
 from markerlab.methods.arrays import Floats, Singles
+
+Mark = TypeVar("Mark")
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,19 @@ class Axis:
         return Axis(
             [self.ids[place] for place in places],
             {name: [cells[place] for place in places] for name, cells in self.labels.items()},
-            {new: self.limits[old] for new, old in enumerate(places) if old in self.limits},
-            {new: self.roles[old] for new, old in enumerate(places) if old in self.roles},
+            _taken(self.limits, places),
+            _taken(self.roles, places),
         )
 
     def with_labels(self, labels: dict[str, list[str]]) -> "Axis":
         """Its own labels win."""
         return replace(self, labels=labels | self.labels)
+
+
+def _taken(by_place: dict[int, Mark], places: Sequence[int]) -> dict[int, Mark]:
+    if not by_place:
+        return {}
+    return {new: by_place[old] for new, old in enumerate(places) if old in by_place}
 
 
 def known_limits(limits: Floats) -> dict[int, float]:

@@ -27,8 +27,10 @@ def features_in_rows(
 
 def _guess(matrix: Matrix, tables: Sequence[TextTable]) -> tuple[str, str]:
     def described(ids: list[str]) -> float:
+        if not tables:
+            return 0
         matcher = Matcher(ids)
-        return max((len(matcher.locate(table).rows) / len(ids) for table in tables), default=0)
+        return max(len(matcher.locate(table).rows) / len(ids) for table in tables)
 
     rows, columns = families.some(matrix.rows.ids), families.some(matrix.columns.ids)
     signs = (described, "by the sample table"), (families.sample_likeness, "by the look of the ids")
@@ -36,6 +38,10 @@ def _guess(matrix: Matrix, tables: Sequence[TextTable]) -> tuple[str, str]:
         if lead := sign(rows) - sign(columns):
             return "samples_in_rows" if lead > 0 else "features_in_rows", reason
     n_rows, n_columns = matrix.values.shape
+    # Where both edges are numbered, a table's ids fit both, but it is only as long as one.
+    lengths = {len(table.cells[0]) for table in tables}
+    if n_rows in lengths and n_columns not in lengths and described(rows):
+        return "samples_in_rows", "by the length of the sample table"
     if matrix.names_samples and (matrix.rows.labels or n_rows <= max(_MOST_SAMPLES, n_columns)):
         return "samples_in_rows", "by the names of its columns"
     if (

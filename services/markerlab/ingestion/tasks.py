@@ -57,7 +57,8 @@ def read_dataset(spec: DatasetSpec, context: TaskContext) -> Finished[DatasetRes
 def build_dataset(reading: Reading, uploads: Uploads) -> Dataset:
     options = reading.options
     files = read_expression(reading, uploads(options.expression))
-    sample_files = read_sample_files(uploads(options.samples), _edges(files[0].matrix))
+    edges = _edges(files[0].matrix) if options.samples else Edges([])
+    sample_files = read_sample_files(uploads(options.samples), edges)
     matrix, unit = assemble(reading, files, sample_files)
     for upload in uploads(filter(None, [options.probes])):
         matrix = probes_to_genes(matrix, read_probe_table(upload))

@@ -12,7 +12,7 @@ from markerlab.ingestion.exports.record import Export
 from markerlab.ingestion.readers.grid import Grid, Row
 from markerlab.ingestion.readers.numbers import is_number
 from markerlab.ingestion.readers.sections import MARKER, Section
-from markerlab.ingestion.readers.sheet import filled_rows, plain_name
+from markerlab.ingestion.readers.sheet import filled_rows, plain_name, plain_names
 
 # A plain table must cost no more than a glance, so the search ends at this many rows of numbers in
 # a row, or this many rows in all, unless the file is made of sections.
@@ -20,7 +20,6 @@ _ROWS_OF_NUMBERS = 10
 _LONGEST_PREAMBLE = 300
 _OPENINGS = ("^HEADER", "#METABOLOMICS")  # of ADAT and mwTab, whose sections have other marks
 _MOST_ROWS_ABOVE = 200
-_PUNCTUATION = re.compile(r"[^\w\0]|_")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def find_exports(grid: Grid) -> list[Found]:
     for header, above in _possible_headers(grid) if exports else []:
         if options.section and not (above and _is_named(above[-1], options.section)):
             continue
-        names = _PUNCTUATION.sub("", "\0".join(["", *header.cells, ""]).lower()).replace("\0", "\n")
+        names = "\n".join(["", *plain_names(header.cells), ""])
         for export in exports:
             if (rank := _rank(export, names, above, options.section)) is not None:
                 found.append(_found(export, grid, header, list(above), rank))

@@ -15,7 +15,7 @@ import pyarrow as pa
 from markerlab.contracts.datasets import Role, Unit
 from markerlab.ingestion.matrix import StatedUnit
 from markerlab.ingestion.readers.rules import RowRule
-from markerlab.ingestion.readers.sheet import Sheet, plain_name
+from markerlab.ingestion.readers.sheet import Sheet, plain_names
 from markerlab.ingestion.schemas import Layout, MergeRule
 
 NOTHING = "(?!)"
@@ -90,7 +90,7 @@ class Export:
 
 def places_of(patterns: Iterable[str], names: list[str]) -> list[int]:
     """In the order of the patterns."""
-    plain = list(map(plain_name, names))
+    plain = plain_names(names)
     found = (
         place for each in patterns for place, name in enumerate(plain) if re.fullmatch(each, name)
     )

@@ -13,11 +13,9 @@ _CORNER = re.compile("samples?|accession(no|number)?")
 _FEATURE_NAME = re.compile(".*(name|metabolite|compound|lipid|peptide|gene|probe|protein).*")
 # Beside a panel of markers these are clinical, but a table of a few risk factors is made of them.
 _BODY_MEASURES = re.compile("bmi(kgm2)?|(body)?(weight|height|waist)(kg|cm|m)?|[sd]bp")
-_AN_ID = re.compile(r"([a-z]ID|[ _.-](?i:id|no|nr))\.?$")
 _FEWEST_IN_A_PANEL = 10
 _MOST_CLINICAL_IN_A_ROW = 15
 _NEAR_AN_END = 30
-_LONGEST_NAME = 60
 _MOST_SEARCHED_CELLS = 5_000_000
 
 
@@ -36,23 +34,19 @@ def has_samples_in_rows(sheet: Sheet, id_place: int | None) -> bool:
     if names.FEATURE.fullmatch(name) or _FEATURE_NAME.fullmatch(name):
         return False
     places = [place for place in range(len(sheet.header)) if place != id_place]
-    return any(
-        names.LABEL.fullmatch(plain_name(sheet.header[place]))
-        or (is_clinical(sheet.header[place]) and _is_only_text(sheet, place))
-        for place in places[:_NEAR_AN_END] + places[-_NEAR_AN_END:]
-    )
+    ends = places[:_NEAR_AN_END] + places[-_NEAR_AN_END:]
+    header = [sheet.header[place] for place in ends]
+    has_classes = any(_is_only_text(sheet, ends[at]) for at in names.clinical_places(header))
+    return has_classes or bool(names.matching(names.LABEL, header))
 
 
 def is_clinical(name: str) -> bool:
-    plain = plain_name(name)
-    # OmicLearn, Xena and others mark such columns with an underscore.
-    is_marked = name.startswith("_") or bool(_AN_ID.search(name))
-    return is_marked or (len(plain) <= _LONGEST_NAME and bool(names.CLINICAL.fullmatch(plain)))
+    return bool(names.clinical_places([name]))
 
 
 def label_places(sheet: Sheet, id_place: int | None) -> list[int]:
     texts = {*edges.annotation_places(sheet, id_place, anywhere=True), *_later_text(sheet)}
-    labels = texts | {place for place, name in enumerate(sheet.header) if is_clinical(name)}
+    labels = texts | set(names.clinical_places(sheet.header))
     labels.update(names.matching(names.SAMPLE, sheet.header))
     values = [place for place in range(len(sheet.header)) if place not in labels]
     if len(values) >= _FEWEST_IN_A_PANEL:
@@ -66,16 +60,10 @@ def label_places(sheet: Sheet, id_place: int | None) -> list[int]:
 def _later_text(sheet: Sheet) -> list[int]:
     """Of the columns that have no number in the first rows, those whose first cell is text."""
     is_text = sheet.grid.number_reader().is_text
-    unknown = [
-        place
-        for place in range(len(sheet.header))
-        if not any(is_number(row.cells[place]) or is_text(row.cells[place]) for row in sheet.probe)
-    ]
-    found = [
-        place
-        for place, cell in enumerate(sheet.probe[0].cells)
-        if not is_number(cell) and _is_only_text(sheet, place)
-    ]
+    doubtful = [place for place, cell in enumerate(sheet.probe[0].cells) if not is_number(cell)]
+    doubtful = [at for at in doubtful if not any(map(is_number, edges.first_cells(sheet, at)))]
+    found = [place for place in doubtful if _is_only_text(sheet, place)]
+    unknown = sorted(set(doubtful) - set(found))
     most = _MOST_SEARCHED_CELLS // len(sheet.header)
     for row in islice(sheet.grid.rows_from(sheet.probe[-1].line + 1), most if unknown else 0):
         cells = {

@@ -72,7 +72,7 @@ def _ids_after_text(sheet: Sheet) -> int | None:
     if _starts_with_ids(sheet) or _ID_ENDING.fullmatch(name):
         return 0
     is_label = (
-        names.CLINICAL.fullmatch(name) or sheet.header[0] in sheet.source.options.label_columns
+        names.clinical_places([name]) or sheet.header[0] in sheet.source.options.label_columns
     )
     has_few_levels = (
         _MOST_LEVELS * len(set(cells)) <= len(cells) and len(set(cells)) <= _MOST_LEVELS
@@ -98,11 +98,11 @@ def _ids_after_numbers(sheet: Sheet) -> int | None:
         return named[0]
     if _ID_ENDING.fullmatch(name) or is_number(sheet.header[0]):
         return 0
-    if not is_measured and _is_distinct(sheet, 0) and not names.CLINICAL.fullmatch(name):
+    if not is_measured and _is_distinct(sheet, 0) and not names.clinical_places([name]):
         return 0
     if _is_distinct_text(sheet, last := len(sheet.header) - 1) and len(first) > _MOST_LEVELS:
         return last
-    has_labels = bool(names.matching(names.CLINICAL, sheet.header))
+    has_labels = bool(names.clinical_places(sheet.header))
     has_labels |= not set(sheet.source.options.label_columns).isdisjoint(sheet.header)
     return None if is_measured or has_labels else 0
 

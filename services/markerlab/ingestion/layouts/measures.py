@@ -10,7 +10,7 @@ from markerlab.contracts.problems import listed
 from markerlab.ingestion.layouts import names
 from markerlab.ingestion.matrix import Axis, Matrix
 from markerlab.ingestion.readers.body import Body
-from markerlab.ingestion.readers.sheet import Sheet, plain_name
+from markerlab.ingestion.readers.sheet import Sheet, plain_names
 from markerlab.ingestion.readers.source import Source
 from markerlab.ingestion.schemas import Layout
 
@@ -33,7 +33,7 @@ _EXTENSIONS = re.compile(
 
 
 def recognise(sheet: Sheet) -> Layout | None:
-    header = list(map(plain_name, sheet.header))
+    header = plain_names(sheet.header)
     if header[0] == "hybridizationref":
         return "firehose" if len(set(header)) < len(header) else None
     if header[0] == "nunmapped" and len(header) == len(_STAR_HEADER):

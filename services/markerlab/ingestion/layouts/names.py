@@ -4,8 +4,8 @@ import re
 
 from markerlab.contracts.datasets import Unit
 from markerlab.contracts.problems import listed
-from markerlab.ingestion.matrix import StatedUnit
-from markerlab.ingestion.readers.sheet import plain_name
+from markerlab.ingestion.matrix import StatedUnit, places_matching
+from markerlab.ingestion.readers.sheet import plain_name, plain_names
 
 SAMPLE = re.compile(
     "(sample|specimen|patient|subject|aliquot|tube)(id|name|barcode|no|number|code)?"
@@ -60,7 +60,7 @@ _OTHER_WORD = (
 _ENDPOINT = (
     "os|pfs|dfs|rfs|dss|dfi|pfi|dmfs|(efs|ttp)(time|days|months|event|status)"  # EFS is a gene
 )
-CLINICAL = re.compile(
+_CLINICAL = (
     f"(({_OTHER_WORD})*({_CLINICAL_WORD})|{_ENDPOINT})({_OTHER_WORD}|{_CLINICAL_WORD})*"
     "|daysto.+|ageat.+|target"
 )
@@ -92,7 +92,13 @@ _MEASURES: dict[str, Unit] = {
 
 
 def matching(pattern: re.Pattern[str], names: list[str]) -> list[int]:
-    return [place for place, name in enumerate(names) if pattern.fullmatch(plain_name(name))]
+    return [place for place, name in enumerate(plain_names(names)) if pattern.fullmatch(name)]
+
+
+def clinical_places(header: list[str]) -> list[int]:
+    # OmicLearn, Xena and others mark such columns with an underscore.
+    marked = places_matching(header, r"_.*|(?-i:.*[a-z]ID)|.*[ _.-](id|no|nr)\.?")
+    return sorted({*marked, *places_matching(plain_names(header), _CLINICAL)})
 
 
 def unit_of(measure: str) -> StatedUnit | None:

@@ -26,6 +26,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+def plain_names(names: Sequence[str]) -> list[str]:
+    """In one pass, as a header may have 50,000. No cell holds a NUL."""
+    return re.sub(r"[^\w\0]|_", "", "\0".join(names).lower()).split("\0") if names else []
+
+
 @dataclass(frozen=True)
 class Sheet:
     """Only the first names of the header may be empty."""
@@ -123,8 +128,12 @@ def sheet_under(grid: Grid, header: Row) -> Sheet:
 
 
 def _sheet(grid: Grid, header: Row, places: list[int], body: list[Row]) -> Sheet:
+    is_whole = len(places) == places[-1] + 1
     rows = [
-        Row(line, [cells[at] if at < len(cells) else "" for at in places]) for line, cells in body
+        Row(line, cells)
+        if is_whole and len(cells) == len(places)
+        else Row(line, [cells[at] if at < len(cells) else "" for at in places])
+        for line, cells in body
     ]
     width = max(len(body[0].cells), places[-1] + 1)
     return Sheet(grid, [header.cells[place] for place in places], header.line, places, rows, width)

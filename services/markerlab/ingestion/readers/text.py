@@ -47,11 +47,7 @@ class TextGrid(Grid):
                 probe.append(line)
                 if len(probe) == PROBE_ROWS or sum(map(len, probe[3:])) > _PROBE_CHARACTERS:
                     break
-        has_tabs = 2 * sum("\t" in line for line in probe) > len(probe)
-        delimiter = max(
-            (each for each in _DELIMITER_WEIGHTS if not (each == " " and has_tabs)),
-            key=lambda each: _DELIMITER_WEIGHTS[each] * _regular_lines(probe, each),
-        )
+        delimiter = _likeliest_delimiter(probe)
         message = f"Cells are separated by {delimiter!r} (option 'delimiter')."
         self.source.decide("delimiter", message)
         return delimiter
@@ -72,6 +68,18 @@ class TextGrid(Grid):
         except csv.Error:
             detail = f"Line {first_line + done} has an unclosed quote, or a cell of over 4 MB."
             raise self.source.refusal("malformed_file", detail) from None
+
+
+def _likeliest_delimiter(lines: list[str]) -> str:
+    n_tabs = [line.count("\t") for line in lines]
+    if len(set(n_tabs)) == 1 and n_tabs[0] and not any('"' in line for line in lines):
+        return "\t"  # nothing can explain more lines than all
+    # An instrument's rows are of uneven length, and its names have spaces.
+    has_tabs = 2 * n_tabs.count(0) < len(lines)
+    return max(
+        (each for each in _DELIMITER_WEIGHTS if not (each == " " and has_tabs)),
+        key=lambda each: _DELIMITER_WEIGHTS[each] * _regular_lines(lines, each),
+    )
 
 
 def _regular_lines(lines: list[str], delimiter: str) -> int:
