@@ -1,16 +1,22 @@
 """JCD on real pairs of tissues, and on their shuffles."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import mannwhitneyu
+from sklearn.metrics import roc_auc_score
 
+from markerlab.methods.jcd.selector import JCDSelector
 from tests.support.cohorts import (
     PAIRED,
     STAGE_GROUP,
+    joint_pair_frames,
     real_samples,
     selection_of,
     upload_real,
     with_shuffles,
 )
+from tests.support.requirements import real_cohort
 
 pytestmark = pytest.mark.slow
 
@@ -22,13 +28,12 @@ def classes(column, positive):
 @pytest.mark.parametrize(
     ("cohort", "outcome", "found"),
     [
-        ("kirc_mirna", STAGE_GROUP, None),
-        ("lihc_mirna", STAGE_GROUP, None),
+        ("lihc_mirna", STAGE_GROUP, False),
         ("colon_protein", classes("Mutation_Phenotype", "MSI-H"), True),
         ("colon_protein", classes("node_metastasis", "yes"), False),
         ("gse67139", classes("vascular_invasion", "yes"), True),
     ],
-    ids=["kidney", "liver", "colon-msi", "colon-nodes", "gse67139"],
+    ids=["liver", "colon-msi", "colon-nodes", "gse67139"],
 )
 def test_the_standard_preset_on_real_cohorts(embedded_api, cohort, outcome, found):
     api, tissues = embedded_api, None if cohort == "gse67139" else PAIRED
@@ -37,10 +42,41 @@ def test_the_standard_preset_on_real_cohorts(embedded_api, cohort, outcome, foun
     result, screen = evaluation["result"], selection["result"]["screen"]
     print(f"\n{cohort}, {outcome['column']}, {result['n_patients']} patients: {screen}")
     print(f"search {result['search_score']:.3f}; nested {result['metrics']['auc']}")
-    significant = screen["n_significant_pairs"] > 0
-    assert significant != screen["conclusion"].startswith("No single feature and no pair")
-    if found is not None:
-        assert significant == found == (result["verdict"] == "signal")
+    assert (screen["n_significant_pairs"] > 0) == found
+    assert (result["verdict"] == "signal") == found
+
+
+def test_what_leads_in_the_kidney_pairs_holds_in_the_other_tumours(embedded_api):
+    """The 71 patients with both tissues choose; over 400 with only a tumour are the judge."""
+    api, samples = embedded_api, real_samples("kirc_mirna")
+    dataset = upload_real(api, "kirc_mirna")
+    request = selection_of(dataset, STAGE_GROUP, {"name": "jcd"}, tissues=PAIRED)
+    selection, evaluation = api.select_and_evaluate(request)
+    result = evaluation["result"]
+    print(f"\n{selection['result']['screen']}")
+    print(f"search {result['search_score']:.3f}; nested {result['metrics']['auc']}")
+    others = samples.query("tissue == 'tumour' and paired != 1").dropna(subset="stage_group")
+    expression = pd.read_csv(real_cohort("kirc_mirna") / "expression.tsv.gz", sep="\t", index_col=0)
+    singles = api.table(selection, "singles").head(10)
+    values = expression.loc[singles["feature"], others.index].T
+    score = ((values - values.mean()) / values.std()) @ (
+        singles["t"] * singles["case_weight"]
+    ).values
+    late = others["stage_group"] == "late"
+    print(f"in {len(others)} other tumours: AUC {roc_auc_score(late, score):.3f}")
+    assert mannwhitneyu(score[late], score[~late], alternative="greater").pvalue < 0.001
+
+
+def test_a_pair_that_is_useless_apart_ranks_first_among_480_features():
+    firsts = []
+    for seed in range(100):
+        expression, samples = joint_pair_frames(n_features=480, seed=seed)
+        values = np.hstack(np.split(expression.to_numpy().T, 2))
+        selector = JCDSelector(preset="quick", paired=True, signature_only=True, random_state=seed)
+        signature = selector.fit(values, samples["stage"][:131] == "late").signature_
+        firsts.append(set(signature.features[:2]) == {0, 1})
+    print(f"\nfirst in {sum(firsts)} of {len(firsts)} cohorts")
+    assert np.mean(firsts) >= 0.9
 
 
 def test_p_values_hold_their_level_on_shuffled_kidney_pairs(embedded_api):

@@ -51,6 +51,19 @@ def paired_frames(n_patients=80, n_features=30, seed=0, effect=1.0):
     return pd.DataFrame(np.hstack([tumour, normal]), features, ids), pd.DataFrame(samples, ids)
 
 
+def joint_pair_frames(n_patients=131, n_features=60, seed=0):
+    """Tumour and normal, with a large effect of the patient. From normal to tumour, g001 changes as
+    g000 does (SD 4), and by 2.2 more in the late stage, which 29 of every 131 patients have."""
+    rng = np.random.default_rng(seed)
+    expression, samples = paired_frames(n_patients, n_features)
+    late = np.arange(n_patients) % 131 < 29
+    patient, tumour, normal = rng.standard_normal((3, n_features, n_patients))
+    shared = 4 * rng.standard_normal(n_patients)
+    tumour[:2] = normal[:2] + np.stack([shared, shared + tumour[1] + 2.2 * late])
+    expression.iloc[:] = np.hstack([tumour + 5 * patient, normal + 5 * patient])
+    return expression, samples.assign(stage=np.tile(np.where(late, "late", "early"), 2))
+
+
 def tsv(frame):
     return frame.to_csv(sep="\t").encode()
 

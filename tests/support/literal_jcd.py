@@ -26,19 +26,34 @@ def combined(values, feature, low, high):
     return (points @ direction + offset) * np.sign(direction[0])
 
 
-def scores(values, pair, low, high):
+def stepwise(values, pair, low, high):
     """Step two. A sample is called class 1 where this is at least 0."""
     points = np.column_stack([combined(values, feature, low, high) for feature in {*pair}])
     direction, offset = fisher(points, low, high)
     return points @ direction + offset
 
 
-def welch_t(values, pair, low, high):
+def joint(values, pair, low, high):
+    """Not the paper's: the same equations on all of a pair's values at once."""
+    points = np.hstack([values[:, :, feature].T for feature in {*pair}]).astype(np.float64)
+    direction, offset = fisher(points, low, high)
+    return points @ direction + offset
+
+
+def welch_t(scores, values, pair, low, high):
     projected = scores(values, pair, low, high)
     return ttest_ind(projected[high], projected[low], equal_var=False).statistic
 
 
-def balanced_error(values, pair, low, high, test_low, test_high):
+def hotelling(values, pair, low, high):
+    """Not the paper's: Student's t on the least-squares projection."""
+    points, members = values[0][:, [*{*pair}]].astype(np.float64), np.append(low, high)
+    centred = points - points[members].mean(axis=0)
+    projected = centred @ np.linalg.lstsq(centred[members], np.isin(members, high) * 1.0)[0]
+    return ttest_ind(projected[high], projected[low]).statistic
+
+
+def balanced_error(scores, values, pair, low, high, test_low, test_high):
     projected = scores(values, pair, low, high)
     return (np.mean(projected[test_low] >= 0) + np.mean(projected[test_high] < 0)) / 2
 

@@ -38,17 +38,15 @@ def p_value_against_error(figure: Figure, singles: pa.Table, pairs: pa.Table) ->
 
 
 @picture
-def scatter(figure: Figure, boundary: pa.Table, projections: pa.Table) -> None:
+def scatter(figure: Figure, boundary: pa.Table, projections: pa.Table, of_pairs: pa.Table) -> None:
     [pair], axes = boundary.to_pylist(), figure.subplots()
-    first, second = (
-        projections.filter(pc.field("feature") == pair[member])
-        for member in ("feature_a", "feature_b")
-    )
-    x, y, classes = (
-        np.asarray(first["value"]),
-        np.asarray(second["value"]),
-        np.asarray(first["class"]),
-    )
+    a, b = pair["feature_a"], pair["feature_b"]
+    own = of_pairs.filter((pc.field("feature_a") == a) & (pc.field("feature_b") == b))
+    classes = np.asarray(own["class"])
+    if "value_a" in own.column_names:
+        x, y = np.asarray(own["value_a"]), np.asarray(own["value_b"])
+    else:  # stored by version 0.1, where a member was always its feature's own projection
+        x, y = (np.asarray(projections.filter(pc.field("feature") == k)["value"]) for k in (a, b))
     names = np.unique(classes)
     dots = [
         axes.plot(x[classes == name], y[classes == name], marker, color=colour, ms=4, alpha=0.8)[0]

@@ -10,7 +10,7 @@ from markerlab.errors import UnusableData
 from markerlab.methods.jcd import screen
 from markerlab.methods.jcd.selector import JCDSelector
 from markerlab.methods.simulation import simulate
-from tests.support.cohorts import paired_frames
+from tests.support.cohorts import joint_pair_frames, paired_frames
 
 
 def fitted(values, classes, seed=0, **parameters):
@@ -44,6 +44,60 @@ def test_a_marker_seen_only_against_normal_tissue_is_found(planted):
     assert (singles["feature"][0], singles["p_adjusted"][0]) == (2, 1 / 201)
     weights = singles["case_weight"][0], singles["control_weight"][0]
     assert weights == pytest.approx((0.707, -0.707), abs=0.02)
+
+
+def joint_pair(seed, n_features=60):
+    expression, samples = joint_pair_frames(n_features=n_features, seed=seed)
+    return np.hstack(np.split(expression.to_numpy().T, 2)), samples["stage"][:131] == "late"
+
+
+def test_a_pair_whose_changes_are_useless_alone_needs_the_joint_projection():
+    firsts, sizes = {"joint": 0, "stepwise": 0}, []
+    for seed in range(20):
+        for projection in "stepwise", "joint":
+            signature = fitted(
+                *joint_pair(seed), seed, paired=True, projection=projection, rounds=5
+            )
+            firsts[projection] += set(signature.features[:2]) == {0, 1}
+        sizes.append(len(signature.features))
+    assert firsts["joint"] >= 18 > firsts["stepwise"]
+    assert np.median(sizes) <= 3
+    weights = signature.tables["tissue_weights"]
+    assert weights["feature_partner"][:2].tolist() == weights["feature"][1::-1].tolist()
+    assert weights["case_weight"][:2] == pytest.approx(0.707, abs=0.03)
+    assert weights["control_weight"][:2] == pytest.approx(-0.707, abs=0.03)
+
+
+def test_the_pairs_of_a_strong_feature_crowd_out_no_joint_effect(planted):
+    tumour, _, late = planted
+    values = np.column_stack([tumour, np.random.default_rng(0).normal(10 * late)])
+    few = {"shortlist": 20, "listed_pairs": 20}
+    signature = fitted(values, late, **few)
+    assert set(signature.features[:3]) == {0, 1, 100}
+    assert set(fitted(values, late, signature_only=True, **few).features[:3]) == {0, 1, 100}
+    assert not {0, 1} <= set(fitted(values, late, survivors_first=False, **few).features[:3])
+
+
+def test_survivors_come_first_unless_the_papers_order_is_asked_for():
+    rng, late = np.random.default_rng(0), np.arange(80) < 40
+    values = rng.standard_normal((80, 200))
+    values[:, :30] += 0.8 * late[:, None]
+    signature = fitted(values, late)
+    for name in "singles", "pairs":
+        survives = signature.tables[name]["p_adjusted"] <= 0.05
+        assert survives.tolist() == sorted(survives, reverse=True)
+    # Weak features that do not survive alone still fill the signature.
+    assert (signature.features < 30).sum() >= 18
+    by_votes = fitted(values, late, survivors_first=False).tables["pairs"]["votes"]
+    assert by_votes.tolist() == sorted(by_votes, reverse=True)
+
+
+def test_the_mirror_image_of_three_against_three_ties_with_it():
+    """Two of the twenty divisions are the real one, so no p-value can be far below a tenth."""
+    for seed in range(10):
+        values = np.random.default_rng(seed).standard_normal((6, 16))
+        tables = fitted(values, np.arange(6) < 3, seed, paired=True, rounds=1).tables
+        assert tables["pairs"]["p_value"].min() > 0.05
 
 
 def test_permutations_rise_tenfold_only_for_the_shortlisted_that_none_reaches(planted):
@@ -96,15 +150,17 @@ def test_a_strong_member_makes_its_pairs_significant_but_not_their_gains(paired)
     assert np.mean(family) <= 0.05
 
 
-@pytest.mark.parametrize("paired", [False, True])
-def test_constant_copied_and_perfect_features_get_the_right_statistics(paired):
+@pytest.mark.parametrize(
+    ("paired", "projection"), [(False, "joint"), (True, "joint"), (True, "stepwise")]
+)
+def test_constant_copied_and_perfect_features_get_the_right_statistics(paired, projection):
     late, rng = np.arange(30) < 12, np.random.default_rng(0)
     values = rng.standard_normal((1 + paired, 30, 6))
     values[:, :, 1] = values[:, :, 0]
     values[:, :, 2] = 5 - 3 * values[:, :, 0]
     values[:, :, 3] = 0.1
     values[:, :, 4] = late
-    tables = fitted(np.hstack(values), late, paired=paired).tables
+    tables = fitted(np.hstack(values), late, paired=paired, projection=projection).tables
     singles, pairs = tables["singles"], tables["pairs"]
     alone = {
         name: singles[name][np.argsort(singles["feature"])] for name in ("t", "error", "p_value")
@@ -115,6 +171,15 @@ def test_constant_copied_and_perfect_features_get_the_right_statistics(paired):
     for name, column in alone.items():
         np.testing.assert_allclose(pairs[name][adds_nothing], abs(column[0]), rtol=1e-3)
     assert all(np.isfinite(table["value"]).all() for table in tables.values() if "value" in table)
+
+
+def test_a_noisier_small_class_is_no_finding_in_a_large_cohort():
+    alarms, rng, late = 0, np.random.default_rng(0), np.arange(600) < 120
+    for seed in range(40):
+        values = rng.standard_normal((600, 20)) * (1 + late[:, None])
+        tables = fitted(values, late, seed, rounds=1, splits=1).tables
+        alarms += tables["pairs"]["p_adjusted"].min() <= 0.05
+    assert alarms <= 5
 
 
 def test_cliques_are_the_planted_modules_and_pairs_across_them_bridge():

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, Field
 
 from markerlab.contracts.base import Notice, Strict
+from markerlab.methods.jcd.projected import OnProjections
 from markerlab.methods.presets import Preset
 from markerlab.methods.selector import Selector, Signature
 
@@ -59,6 +60,9 @@ class Method(Strict):
     def selector(
         self, paired: bool, signature_only: bool, feature_ids: Iterable[str]
     ) -> Selector[Any]:
+        if paired and not self.pairs_tissues:
+            # Without its own scores, which the projections would flatter.
+            return OnProjections(self.selector(False, True, feature_ids))
         selector = self.selector_type(preset=self.preset, **self.parameters(feature_ids))
         # Not every selector has these two.
         setting = {"paired": paired, "signature_only": signature_only}

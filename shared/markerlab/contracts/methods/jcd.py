@@ -1,17 +1,16 @@
 """The record of the method `jcd`."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from markerlab.contracts.base import Notice, Text
 from markerlab.contracts.methods.base import Method, ScreenSummary
 from markerlab.contracts.problems import Refusal, listed
-from markerlab.methods.jcd.selector import JCDSelector
+from markerlab.methods.jcd.selector import MAX_PATIENTS, JCDSelector
+from markerlab.methods.jcd.statistics import LEVEL
 from markerlab.methods.selector import Signature
-
-_LEVEL = 0.05
 
 
 class JCDMethod(Method):
@@ -41,6 +40,21 @@ class JCDMethod(Method):
     clique_correlation: float | None = Field(
         None, ge=-1, le=1, description="The least between any two members of a clique."
     )
+    projection: Literal["joint", "stepwise"] | None = Field(
+        None,
+        description="Of a pair in two tissues: all four values at once, or as the paper does, "
+        "each feature's tissues first.",
+    )
+    survivors_first: bool | None = Field(
+        None, description="Rank what survives correction first. The paper goes by votes alone."
+    )
+    large_cohort: int | None = Field(
+        None,
+        ge=100,
+        le=MAX_PATIENTS,
+        description="Above this many patients the splits shrink in proportion, and one tissue is "
+        "permuted with Student's t. Never, by default, if the request gives its own splits.",
+    )
 
     selector_type = JCDSelector
     default_model = "lda"
@@ -55,6 +69,12 @@ class JCDMethod(Method):
             f"with {self.permutations:,} permutations and max-T correction, and the best were "
             f"voted on in {self.rounds} rounds"
         )
+
+    def with_defaults(self) -> Self:
+        filled = super().with_defaults()
+        if self.large_cohort is None and (self.splits or self.round_splits):
+            return filled.model_copy(update={"large_cohort": MAX_PATIENTS})
+        return filled
 
     def named_features(self) -> list[str]:
         return sorted({feature for pair in self.pairs or [] for feature in pair})
@@ -81,9 +101,9 @@ def _summarise_screen(signature: Signature, hindsight: bool) -> tuple[ScreenSumm
     n_tested = signature.subsets_scored
     n_pairs = n_tested - len(singles["feature"])
     found_singles, found_pairs = (
-        (table["p_adjusted"] <= _LEVEL).sum() for table in (singles, pairs)
+        (table["p_adjusted"] <= LEVEL).sum() for table in (singles, pairs)
     )
-    gains = (pairs["gain_p_adjusted"] <= _LEVEL).sum()
+    gains = (pairs["gain_p_adjusted"] <= LEVEL).sum()
     tested = f"correction for {n_tested:,} tests"
     warnings = []
     if found_singles or found_pairs:

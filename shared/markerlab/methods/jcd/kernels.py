@@ -273,55 +273,61 @@ def tile_t_squares(
     rows: Singles,
     columns: Singles,
     diagonal: bool,
-    orders: Integers,
+    order: Integers,
     sizes: Integers,
+    squares: Singles,
+) -> tuple[Singles, Singles]:
+    """Write to `squares` those of every feature of `rows` with every one of `columns`.
+
+    Returns the squares of the rows alone, and of the columns.
+    """
+    height, width = squares.shape
+    factor_0, factor_1 = _welch_factors(sizes)
+    own = fit, low, high = _training(rows, order, sizes, 1)
+    other, other_low, other_high = own if diagonal else _training(columns, order, sizes, 1)
+    gaps, variances = other[GAP], other[VARIANCE]
+    for first in range(0, height, _STRIP):
+        last = min(first + _STRIP, height)
+        end = _row_end(last - 1, width, diagonal)
+        part_0 = low[first:last] @ other_low[:end].T
+        part_1 = high[first:last] @ other_high[:end].T
+        for a in range(first, last):
+            gap, variance, written = fit[GAP, a], fit[VARIANCE, a], squares[a]
+            r0, r1 = part_0[a - first], part_1[a - first]
+            for b in range(_row_end(a, width, diagonal)):
+                covariance = factor_0 * r0[b] + factor_1 * r1[b]
+                written[b] = _t_square(
+                    gap, gaps[b], variance, variances[b], r0[b] + r1[b], covariance
+                )
+    return fit[GAP] ** 2 / fit[VARIANCE], gaps**2 / variances
+
+
+@kernel
+def tally(
+    squares: Singles,
+    rows_alone: Singles,
+    columns_alone: Singles,
+    diagonal: bool,
+    n_samples: int,
     thresholds: Singles,
     reached: Counts,
-    recording: bool,
-) -> Singles:
-    """Every feature of `rows` with every one of `columns`: the largest t and gain (2 x resamples).
+) -> tuple[float32, float32]:
+    """Count in `reached` a tile's squares of t that reach `thresholds`.
 
-    `reached` counts the squares of t that reach `thresholds`, unless `recording` writes them there.
+    Returns the largest square, and the largest gain.
     """
-    height, width = rows.shape[2], columns.shape[2]
-    factor_0, factor_1 = _welch_factors(sizes)
-    inverse_freedom = float32(1 / (sizes[0] + sizes[1] - 2))
-    largest = np.empty((2, len(orders)), float32)
-    squares = np.empty(width, float32)
-    for resample, order in enumerate(orders):
-        fit, low, high = _training(rows, order, sizes, 1)
-        other, other_low, other_high = (
-            (fit, low, high) if diagonal else _training(columns, order, sizes, 1)
-        )
-        gaps, variances = other[GAP], other[VARIANCE]
-        alone = gaps * gaps / variances
-        # As integers: the compiler vectorises their maximum, and they sort as positive floats do.
-        top_t = top_gain = int32(0)
-        for first in range(0, height, _STRIP):
-            last = min(first + _STRIP, height)
-            end = _row_end(last - 1, width, diagonal)
-            part_0 = low[first:last] @ other_low[:end].T
-            part_1 = high[first:last] @ other_high[:end].T
-            for a in range(first, last):
-                gap, variance = fit[GAP, a], fit[VARIANCE, a]
-                r0, r1, own = part_0[a - first], part_1[a - first], gap * gap / variance
-                end = _row_end(a, width, diagonal)
-                for b in range(end):
-                    covariance = factor_0 * r0[b] + factor_1 * r1[b]
-                    t = _t_square(gap, gaps[b], variance, variances[b], r0[b] + r1[b], covariance)
-                    gain = _gain(t, min(own, alone[b]), inverse_freedom)
-                    top_t = max(top_t, float32(t).view(int32))
-                    top_gain = max(top_gain, float32(gain).view(int32))
-                    squares[b] = t
-                threshold, count = thresholds[a], reached[a]
-                if recording:
-                    threshold[:end] = squares[:end]
-                else:
-                    for b in range(end):
-                        count[b] = int32(count[b] + (squares[b] >= threshold[b]))
-        largest[0, resample] = int32(top_t).view(float32)
-        largest[1, resample] = int32(top_gain).view(float32)
-    return largest
+    height, width = squares.shape
+    inverse_freedom = float32(1 / (n_samples - 2))
+    # As integers: the compiler vectorises their maximum, and they sort as positive floats do.
+    top_t = top_gain = int32(0)
+    for a in range(height):
+        row, own, threshold, count = squares[a], rows_alone[a], thresholds[a], reached[a]
+        for b in range(_row_end(a, width, diagonal)):
+            gain = _gain(row[b], min(own, columns_alone[b]), inverse_freedom)
+            top_t = max(top_t, float32(row[b]).view(int32))
+            top_gain = max(top_gain, float32(gain).view(int32))
+            count[b] = int32(count[b] + (row[b] >= threshold[b]))
+    return int32(top_t).view(float32), int32(top_gain).view(float32)
 
 
 @inner_kernel

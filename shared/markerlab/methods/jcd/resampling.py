@@ -12,6 +12,8 @@ from markerlab.methods.training import Training
 # Two to fit a variance and one to test.
 LEAST_IN_CLASS = 3
 BATCH = 100
+# The fewest that can show anything to be significant at 5%.
+FEWEST_PERMUTATIONS = 19
 _PERMUTATIONS, _SPLITS, _SUBSAMPLE = range(3)  # random streams
 _EVERY_BATCH = slice(None)
 
@@ -22,6 +24,7 @@ class Resamples:
 
     orders: Integers
     sizes: Integers
+    real: bool = False  # whether its one row has the classes as they are
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,8 @@ class Resampler:
         return type(self)(self.training, (low, high), round)
 
     def observed(self) -> Resamples:
-        return Resamples(
-            np.concatenate(self.classes)[None], np.array([*map(len, self.classes), 0, 0])
-        )
+        sizes = np.array([*map(len, self.classes), 0, 0])
+        return Resamples(np.concatenate(self.classes)[None], sizes, real=True)
 
     def permutations(self, count: int, batches: slice = _EVERY_BATCH) -> Iterator[Resamples]:
         observed = self.observed()

@@ -10,14 +10,21 @@ from typing import Self
 
 import numpy as np
 
-from markerlab.methods.arrays import Floats, Integers, Singles
+from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.jcd import kernels
-from markerlab.methods.jcd.projections import kernel_values
+from markerlab.methods.jcd.blocks import Block, Features
 from markerlab.methods.jcd.resampling import BATCH, Resamples
-from markerlab.methods.jcd.statistics import PairList, error_per_miss, is_single, threshold
-from markerlab.methods.training import Training
+from markerlab.methods.jcd.statistics import (
+    PairList,
+    error_per_miss,
+    is_significant,
+    is_single,
+    threshold,
+)
 
 TILE = 512
+# One strong feature makes all its pairs strong. These few are kept however many that crowds out.
+MOST_GAINS = 20
 _SECONDS_PER_PART, _MOST_PARTS = 1.0, 64
 
 
@@ -25,6 +32,7 @@ _SECONDS_PER_PART, _MOST_PARTS = 1.0, 64
 class Screen:
     pairs: Integers  # singles too
     t_squares: Singles
+    gains: Singles  # Rao's statistic, over the member with the larger |t|
     reached: Integers  # by permutations
     summed_errors: Floats  # over splits
     null_maxima: Singles  # the largest square of t and the largest gain x permutations
@@ -33,6 +41,7 @@ class Screen:
         return type(self)(
             self.pairs[rows],
             self.t_squares[rows],
+            self.gains[rows],
             self.reached[rows],
             self.summed_errors[rows],
             self.null_maxima,
@@ -44,6 +53,7 @@ class Screen:
         return cls(
             np.concatenate([part.pairs for part in parts]),
             np.concatenate([part.t_squares for part in parts]),
+            np.concatenate([part.gains for part in parts]),
             np.concatenate([part.reached for part in parts]),
             np.concatenate([part.summed_errors for part in parts]),
             np.max([part.null_maxima for part in parts], axis=0),
@@ -60,15 +70,32 @@ class Screen:
         )
 
     def pruned(self, most_pairs: int) -> Self:
-        """Every single and the strongest pairs. Ties are broken by `ranked`."""
-        single = is_single(self.pairs)
-        strengths = self.t_squares[~single]
-        if len(strengths) <= most_pairs:
-            return self
-        least = np.partition(strengths, -most_pairs)[-most_pairs]
-        kept = self[np.flatnonzero(single | (self.t_squares >= least))]
-        wanted = single.sum() + most_pairs
-        return kept if len(kept.pairs) == wanted else kept.ranked()[np.arange(wanted)]
+        """Every single, the strongest pairs, and those that add most to their members."""
+        kept = is_single(self.pairs) | self.strongest(most_pairs) | self.most_gaining()
+        return self[np.flatnonzero(kept)]
+
+    def strongest(self, count: int) -> Flags:
+        return self._best_pairs(self.t_squares, count)
+
+    def most_gaining(self) -> Flags:
+        return self._best_pairs(self.gains, MOST_GAINS)
+
+    def significant(self) -> Flags:
+        return is_significant(self.t_squares, self.null_maxima[0])
+
+    def significant_gains(self) -> Flags:
+        return self.significant() & is_significant(self.gains, self.null_maxima[1])
+
+    def _best_pairs(self, measure: Singles, count: int) -> Flags:
+        """Ties go to the earlier features."""
+        rows = np.flatnonzero(~is_single(self.pairs))
+        if len(rows) > count:
+            rows = rows[measure[rows] >= np.partition(measure[rows], -count)[-count]]
+        if len(rows) > count:
+            rows = rows[np.lexsort((*self.pairs[rows].T[::-1], -measure[rows]))[:count]]
+        best = np.zeros(len(measure), np.bool_)
+        best[rows] = True
+        return best
 
     def ranked(self) -> Self:
         """Singles, then pairs, each by falling |t| and then by feature."""
@@ -89,13 +116,13 @@ def divide(n_tiles: int, n_resamples: int, seconds: float) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Screening:
-    training: Training
+    features: Features
     observed: Resamples
     permutations: Sequence[Resamples]
     splits: Sequence[Resamples]
 
     def tiles(self, group: slice, most_pairs: int) -> Screen:
-        starts = range(0, self.training.n_features, TILE)
+        starts = range(0, len(self.features), TILE)
         corners = [(row, column) for row in starts for column in starts if column <= row]
         first, *others = corners[group]
         best = self._tile(*first).pruned(most_pairs)
@@ -104,41 +131,44 @@ class Screening:
         return best
 
     def named(self, pairs: Integers) -> Screen:
-        listed = PairList(self.training, pairs)
-        [t_squares] = listed.t_squares(self.observed)
+        listed = PairList(self.features, pairs)
+        [t_squares], over_members = listed.with_gains(self.observed)
         reached, maxima = np.zeros(len(pairs), np.int64), [np.empty((2, 0), np.float32)]
         for batch in self.permutations:
             squares, gains = listed.with_gains(batch)
             reached += (squares >= threshold(t_squares)).sum(axis=0)
             maxima.append(np.stack([squares.max(axis=1), gains.max(axis=(0, 2))]))
         errors = listed.summed_errors(self.splits)
-        return Screen(pairs, t_squares, reached, errors, np.hstack(maxima))
+        return Screen(
+            pairs, t_squares, over_members[:, 0].min(axis=0), reached, errors, np.hstack(maxima)
+        )
 
     def _tile(self, row: int, column: int) -> Screen:
-        (height, rows), (width, columns) = self._block(row), self._block(column)
-        tile, shape = (rows, columns, row == column), (rows.shape[2], columns.shape[2])
-        t_squares, reached = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
-        observed = self.observed.orders, self.observed.sizes
-        kernels.tile_t_squares(*tile, *observed, t_squares, reached, True)
-        thresholds = threshold(t_squares)
+        height, rows = self._block(row)
+        width, columns = (height, rows) if row == column else self._block(column)
+        [(t_squares, rows_alone, columns_alone)] = rows.tile_t_squares(columns, self.observed)
+        thresholds, reached = threshold(t_squares), np.zeros(t_squares.shape, np.int32)
+        n_samples = self.observed.orders.shape[1]
         maxima = [
-            kernels.tile_t_squares(*tile, batch.orders, batch.sizes, thresholds, reached, False)
+            kernels.tally(*squares, row == column, n_samples, thresholds, reached)
             for batch in self.permutations
+            for squares in rows.tile_t_squares(columns, batch)
         ]
-        misses, unit = np.zeros(shape), 0.0
+        misses, unit = np.zeros(t_squares.shape), 0.0
         for batch in self.splits:
-            misses += kernels.tile_misses(*tile, batch.orders, batch.sizes)
+            misses += rows.tile_misses(columns, batch)
             unit = error_per_miss(batch)
         cells = np.tril_indices(height, row - column, width)
+        better = np.maximum(rows_alone[cells[0]], columns_alone[cells[1]])
         return Screen(
             np.column_stack([column + cells[1], row + cells[0]]),
             t_squares[cells],
+            kernels.gains(t_squares[cells], better, n_samples),
             reached[cells].astype(np.int64),
             misses[cells] * unit,
-            np.hstack([np.empty((2, 0), np.float32), *maxima]),
+            np.array(maxima, np.float32).reshape(-1, 2).T,
         )
 
-    def _block(self, first: int) -> tuple[int, Singles]:
-        features = np.arange(first, min(first + TILE, self.training.n_features))
-        padding = [(0, 0), (0, 0), (0, -len(features) % kernels.LANES)]
-        return len(features), np.pad(kernel_values(self.training, features), padding)
+    def _block(self, first: int) -> tuple[int, Block]:
+        members = np.arange(first, min(first + TILE, len(self.features)))
+        return len(members), self.features.block(members, kernels.LANES)

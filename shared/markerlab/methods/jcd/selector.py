@@ -1,18 +1,20 @@
 """JCD as a selector: screen, retest, vote, cut and affirm."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from math import ceil
 from typing import ClassVar
 
 import numpy as np
 
 from markerlab.errors import UnusableData
 from markerlab.methods.arrays import Flags, Integers
+from markerlab.methods.jcd.blocks import Features, Projecting
 from markerlab.methods.jcd.escalation import Retest, retest
-from markerlab.methods.jcd.resampling import LEAST_IN_CLASS, Resampler
+from markerlab.methods.jcd.resampling import FEWEST_PERMUTATIONS, LEAST_IN_CLASS, Resampler
 from markerlab.methods.jcd.screen import Screen, Screening, count_tiles, divide
+from markerlab.methods.jcd.standing import Standing, likely_real
 from markerlab.methods.jcd.statistics import PairList, as_singles, is_single
-from markerlab.methods.jcd.tables import affirmation_tables, statistics_tables
+from markerlab.methods.jcd.tables import affirmation_tables, statistics_tables, tissue_weights_table
 from markerlab.methods.jcd.voting import CANDIDATE_VOTES, Votes, round_votes
 from markerlab.methods.outcomes import Classes, Outcome
 from markerlab.methods.selector import Selector, Signature, Step
@@ -28,8 +30,8 @@ State = Screen | Votes | Retest
 class JCDSelector(Selector[State]):
     """Two classes, a row per patient. If `paired`, X has the case tissue, then the control.
 
-    `pairs` are the only pairs of features to test. With `signature_only` the same features are
-    chosen, but the screen's errors and p-values, which play no part in that, are not computed.
+    `pairs` are the only pairs of features to test. With `signature_only` the screen's errors and
+    p-values are not computed, and 19 permutations say what survives correction.
     """
 
     presets: ClassVar[Mapping[str, Mapping[str, object]]] = {
@@ -50,6 +52,9 @@ class JCDSelector(Selector[State]):
             "round_permutations": 10_000,
             "round_splits": 10_000,
             "cliques": 4,
+            "projection": "stepwise",
+            "survivors_first": False,
+            "large_cohort": MAX_PATIENTS,
         },
     }
 
@@ -68,6 +73,9 @@ class JCDSelector(Selector[State]):
         round_splits: int = 100,
         cliques: int | None = None,
         clique_correlation: float = 0.2,
+        projection: Projecting = "joint",
+        survivors_first: bool = True,
+        large_cohort: int = 500,
         pairs: Sequence[Sequence[int]] | None = None,
         paired: bool = False,
         signature_only: bool = False,
@@ -86,6 +94,9 @@ class JCDSelector(Selector[State]):
         self.round_splits = round_splits
         self.cliques = cliques
         self.clique_correlation = clique_correlation
+        self.projection = projection
+        self.survivors_first = survivors_first
+        self.large_cohort = large_cohort
         self.pairs = pairs
         self.paired = paired
         self.signature_only = signature_only
@@ -140,12 +151,15 @@ class JCDSelector(Selector[State]):
         if step == _MERGE:
             _, shares = self._division(*shape)
             groups = [Screen.add(screens[k : k + shares]) for k in range(0, len(screens), shares)]
-            return Screen.join(groups).pruned(self._kept_pairs()).ranked()
+            screen = Screen.join(groups)
+            listed = is_single(screen.pairs) | self._leading(screen, self._kept_pairs())
+            return screen[np.flatnonzero(listed)].ranked()
         [screen], (voters, retesters) = screens, self._parts(*shape)
         if step == _VOTE:
             return self._vote(screen, resampler, range(1, self.rounds + 1)[part::voters])
-        rows = np.array_split(self._shortlisted(screen), retesters)[part]
-        return retest(screen, rows, resampler, self.permutations, self.max_permutations)
+        rows = np.array_split(np.flatnonzero(self._shortlisted(screen)), retesters)[part]
+        features = self._features(training)
+        return retest(screen, rows, features, resampler, self.permutations, self.max_permutations)
 
     def combine(self, training: Training, states: Sequence[State]) -> Signature:
         [screen] = [state for state in states if isinstance(state, Screen)]
@@ -153,22 +167,40 @@ class JCDSelector(Selector[State]):
         for state in states:
             if isinstance(state, Votes):
                 votes[state.rows] += state.votes
-        candidate = (votes > CANDIDATE_VOTES * self.rounds) | bool(self.pairs)
-        signature = self._signature(screen, votes, candidate, training.required)
+        standing, required = self._standing(screen, votes), np.flatnonzero(training.required)
+        features, admitted = self._features(training), np.ones(training.n_features, bool)
+        if standing.on_merit.any() and not self.pairs:
+            # Noise that was chosen for looking good would drown what is known to be real.
+            admitted = likely_real(screen, features)
+        most = self.max_features or training.n_features
+        sources = standing.sources(screen, required, most, admitted)
+        markers = np.array(list(dict.fromkeys([*sources, *required])))
+        scores = np.zeros(len(markers))
+        scores[: len(sources)] = votes[list(sources.values())]
         if self.signature_only:
-            return signature
-        resampler = Resampler.of(training)
+            return Signature(markers, scores)
+
         retests = [state for state in states if isinstance(state, Retest)]
         singles, pairs = statistics_tables(
-            screen, retests, votes, candidate, resampler, self.splits
+            screen,
+            retests,
+            standing,
+            Resampler.of(training),
+            self._splits(self.splits, len(training.values)),
         )
-        return replace(
-            signature,
+        tables = affirmation_tables(singles, pairs, features, self.cliques, self.clique_correlation)
+        if self.paired:
+            partners = markers.copy()
+            for place, (marker, row) in enumerate(sources.items()):
+                first, second = screen.pairs[row]
+                partners[place] = second if marker == first else first
+            tables["tissue_weights"] = tissue_weights_table(features, markers, partners)
+        return Signature(
+            markers,
+            scores,
             search_score=float(1 - pairs["error"][0]),
             subsets_scored=len(singles["feature"]) + self.count_pairs(training.n_features),
-            tables=affirmation_tables(
-                singles, pairs, resampler, self.cliques, self.clique_correlation
-            ),
+            tables=tables,
         )
 
     def count_pairs(self, n_features: int) -> int:
@@ -182,78 +214,102 @@ class JCDSelector(Selector[State]):
             return len(self.pairs)
         return self.shortlist if self.signature_only else max(self.shortlist, self.listed_pairs)
 
+    def _features(self, training: Training) -> Features:
+        return Features(training, self.projection, len(training.values) > self.large_cohort)
+
+    def _splits(self, count: int, n_samples: int) -> int:
+        """Fewer in a large cohort, where each tests more patients."""
+        return min(count, ceil(count * self.large_cohort / n_samples))
+
+    def _screen_resamples(self, n_samples: int) -> tuple[int, int]:
+        """Permutations and splits."""
+        if not self.signature_only:
+            return self.permutations, self._splits(self.splits, n_samples)
+        return FEWEST_PERMUTATIONS if self.survivors_first else 0, 0
+
     def _screen(self, resampler: Resampler, part: int, groups: int, shares: int) -> Screen:
         group, share = divmod(part, shares)
-        batches = slice(0) if self.signature_only else slice(share, None, shares)
+        batches = slice(share, None, shares)
+        permutations, splits = self._screen_resamples(len(resampler.training.values))
         screening = Screening(
-            resampler.training,
+            self._features(resampler.training),
             resampler.observed(),
-            list(resampler.permutations(self.permutations, batches)),
-            list(resampler.splits(self.splits, self.test_share, batches)),
+            list(resampler.permutations(permutations, batches)),
+            list(resampler.splits(splits, self.test_share, batches)),
         )
         if self.pairs:
             return screening.named(np.vstack([as_singles(np.unique(self._named())), self._named()]))
         return screening.tiles(slice(group, None, groups), self._kept_pairs())
 
-    def _shortlisted(self, screen: Screen) -> Integers:
-        single = is_single(screen.pairs)
-        most = None if self.pairs else self.shortlist
-        return np.concatenate([np.flatnonzero(kind)[:most] for kind in (single, ~single)])
+    def _leading(self, screen: Screen, count: int) -> Flags:
+        """The strongest pairs, and any that they crowd out though its gain is significant."""
+        leading = screen.strongest(count)
+        if self.survivors_first:
+            leading |= screen.most_gaining() & screen.significant_gains()
+        return leading
+
+    def _shortlisted(self, screen: Screen) -> Flags:
+        if self.pairs:
+            return np.ones(len(screen.pairs), np.bool_)
+        shortlisted = self._leading(screen, self.shortlist)
+        shortlisted[np.flatnonzero(is_single(screen.pairs))[: self.shortlist]] = True
+        return shortlisted
 
     def _vote(self, screen: Screen, resampler: Resampler, rounds: range) -> Votes:
-        rows = self._shortlisted(screen)
-        listed, single = (
-            PairList(resampler.training, screen.pairs[rows]),
-            is_single(screen.pairs[rows]),
-        )
+        rows = np.flatnonzero(self._shortlisted(screen))
+        listed = PairList(self._features(resampler.training), screen.pairs[rows])
+        single = is_single(screen.pairs[rows])
         votes = np.zeros(len(rows), np.int64)
+        splits = self._splits(self.round_splits, len(resampler.training.values))
         for number in rounds:
             sample = resampler.subsample(number, self.round_share)
             [t_squares] = listed.t_squares(sample.observed())
             reached = listed.reached(t_squares, sample.permutations(self.round_permutations))
-            errors = listed.summed_errors(sample.splits(self.round_splits, self.test_share))
+            errors = listed.summed_errors(sample.splits(splits, self.test_share))
             for kind in single, ~single:
                 votes[kind] += round_votes(reached[kind], errors[kind], t_squares[kind])
         return Votes(rows, votes)
 
-    def _signature(
-        self, screen: Screen, votes: Integers, candidate: Flags, required: Flags
-    ) -> Signature:
-        """Candidates by votes, each whole or not at all; failing any, the best that fits."""
-        kept, rows = np.flatnonzero(required).tolist(), self._shortlisted(screen)
-        scores: dict[int, float] = {}
-        for row in rows[np.lexsort((-screen.t_squares[rows], -votes[rows]))]:
-            if scores and not candidate[row]:
-                break
-            members = screen.pairs[row].tolist()
-            if len({*kept, *scores, *members}) <= (self.max_features or len(required)):
-                scores |= {member: scores.get(member, float(votes[row])) for member in members}
-        scores |= {feature: scores.get(feature, 0.0) for feature in kept}
-        return Signature(np.array(list(scores)), np.array(list(scores.values())))
+    def _standing(self, screen: Screen, votes: Integers) -> Standing:
+        voted_in = (votes > CANDIDATE_VOTES * self.rounds) | bool(self.pairs)
+        if self.survivors_first:
+            return Standing.survivors_first(screen, votes, voted_in, self._shortlisted(screen))
+        return Standing.by_votes(screen, votes, voted_in)
 
     # The forecasts are fitted to timings on one 3 GHz core.
 
     def _screen_seconds(self, n_samples: int, n_features: int) -> float:
-        resamples = 20 + (0 if self.signature_only else self.permutations + self.splits)
-        per_pair = 1e-9 * n_samples if self.pairs else 1e-9 + 2.5e-11 * n_samples
-        return self.count_pairs(n_features) * resamples * per_pair
+        permutations, splits = self._screen_resamples(n_samples)
+        per_sample = 1e-9 if self.pairs else 2.5e-11
+        if self.paired and self.projection == "joint":
+            per_sample *= 2
+        samples = splits * n_samples + permutations * self._permuted(n_samples)
+        per_pair = per_sample * (samples + 3 * n_samples) + 1e-9 * (100 + permutations + splits)
+        return self.count_pairs(n_features) * per_pair
 
-    def _listed_seconds(self, n_samples: int, n_features: int) -> float:
+    def _permuted(self, n_samples: int) -> float:
+        """What a permutation costs, in samples. Only their sums are needed for Student's t."""
+        pooled = n_samples > self.large_cohort and not self.paired
+        return n_samples / 100 if pooled else n_samples
+
+    def _listed_seconds(self, n_features: int) -> float:
+        """For one sample in one resample."""
         listed = len(self.pairs) if self.pairs else min(self.shortlist, n_features)
-        return 1e-9 * n_samples * (listed + 10)
+        return 1e-9 * (listed + 10)
 
     def _voting_seconds(self, n_samples: int, n_features: int) -> float:
-        resamples = self.rounds * (self.round_permutations + self.round_splits)
-        return resamples * self._listed_seconds(n_samples, n_features)
+        splits = 10 + self._splits(self.round_splits, n_samples)
+        samples = splits * n_samples + self.round_permutations * self._permuted(n_samples)
+        return self.rounds * samples * self._listed_seconds(n_features)
 
     def _retest_seconds(self, n_samples: int, n_features: int) -> float:
         resamples = 0 if self.signature_only else self.permutations + self.max_permutations
-        return resamples * self._listed_seconds(n_samples, n_features)
+        return resamples * self._permuted(n_samples) * self._listed_seconds(n_features)
 
     def _division(self, n_samples: int, n_features: int) -> tuple[int, int]:
         return divide(
             1 if self.pairs else count_tiles(n_features),
-            0 if self.signature_only else max(self.permutations, self.splits),
+            max(self._screen_resamples(n_samples)),
             self._screen_seconds(n_samples, n_features),
         )
 

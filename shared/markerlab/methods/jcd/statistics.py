@@ -9,9 +9,10 @@ import numpy as np
 
 from markerlab.methods.arrays import Flags, Floats, Integers, Singles
 from markerlab.methods.jcd import kernels
-from markerlab.methods.jcd.projections import kernel_values
+from markerlab.methods.jcd.blocks import Features
 from markerlab.methods.jcd.resampling import Resamples
-from markerlab.methods.training import Training
+
+LEVEL = 0.05
 
 
 def as_singles(features: Integers) -> Integers:
@@ -37,25 +38,29 @@ def max_t_p_values(statistic: Singles, null_maxima: Singles) -> Floats:
     return p_values(len(null_maxima) - below, len(null_maxima))
 
 
+def is_significant(statistic: Singles, null_maxima: Singles) -> Flags:
+    return max_t_p_values(statistic, null_maxima) <= LEVEL
+
+
 def error_per_miss(splits: Resamples) -> float:
     return float(1 / (2 * splits.sizes[2] * splits.sizes[3]))
 
 
 class PairList:
-    def __init__(self, training: Training, pairs: Integers) -> None:
-        features, places = np.unique(pairs, return_inverse=True)
-        self._values = kernel_values(training, features)
+    def __init__(self, features: Features, pairs: Integers) -> None:
+        members, places = np.unique(pairs, return_inverse=True)
+        self._block, self._n_features = features.block(members), len(members)
         self._pairs = np.ascontiguousarray(places.reshape(pairs.shape))
 
     def t_squares(self, resamples: Resamples) -> Singles:
         """Resamples x pairs."""
-        return self._t_squares(self._pairs, resamples)
+        return self._block.listed_t_squares(self._pairs, resamples)
 
     def with_gains(self, resamples: Resamples) -> tuple[Singles, Singles]:
         """`t_squares`, and the gains over each of the two members (2 x resamples x pairs)."""
-        n_features, n_samples = self._values.shape[2], resamples.orders.shape[1]
+        n_features, n_samples = self._n_features, resamples.orders.shape[1]
         everything = np.vstack([as_singles(np.arange(n_features)), self._pairs])
-        squares = self._t_squares(everything, resamples)
+        squares = self._block.listed_t_squares(everything, resamples)
         pairs = squares[:, n_features:]
         gains = [
             kernels.gains(pairs.ravel(), squares[:, members].ravel(), n_samples)
@@ -72,9 +77,6 @@ class PairList:
     def summed_errors(self, splits: Iterable[Resamples]) -> Floats:
         misses, unit = np.zeros(len(self._pairs)), 0.0
         for batch in splits:
-            misses += kernels.listed_misses(self._values, self._pairs, batch.orders, batch.sizes)
+            misses += self._block.listed_misses(self._pairs, batch)
             unit = error_per_miss(batch)
         return misses * unit
-
-    def _t_squares(self, pairs: Integers, resamples: Resamples) -> Singles:
-        return kernels.listed_t_squares(self._values, pairs, resamples.orders, resamples.sizes)

@@ -6,26 +6,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from markerlab.methods.arrays import Flags, Integers
+from markerlab.methods.arrays import Floats, Integers
 from markerlab.methods.jcd.affirmation import Affirmation, Clustering, correlations
+from markerlab.methods.jcd.blocks import Features
 from markerlab.methods.jcd.escalation import Retest
-from markerlab.methods.jcd.projections import Projection, by_tissue
+from markerlab.methods.jcd.projections import Projection, tissue_values
 from markerlab.methods.jcd.resampling import Resampler
 from markerlab.methods.jcd.screen import Screen
+from markerlab.methods.jcd.standing import Standing
 from markerlab.methods.jcd.statistics import is_single, max_t_p_values, p_values
 from markerlab.methods.selector import Table
+
+
+def weight_columns(weights: Floats, suffix: str = "") -> Table:
+    """From tissues x items; none for one tissue."""
+    if len(weights) == 1:
+        return {}
+    return {f"case_weight{suffix}": weights[0], f"control_weight{suffix}": weights[1]}
+
+
+def tissue_weights_table(features: Features, markers: Integers, partners: Integers) -> Table:
+    """Each marker's weights in the pair that brought it in. A single is its own partner."""
+    alone = markers == partners
+    values = tissue_values(features.training, markers)
+    own = Projection.of_features(values, Resampler.of(features.training)).weights
+    in_pair, _ = features.member_projections(np.column_stack([markers, partners]))
+    return {
+        "feature": markers,
+        "feature_partner": np.ma.masked_array(partners, alone),
+    } | weight_columns(np.where(alone, own, in_pair.weights))
 
 
 def statistics_tables(
     screen: Screen,
     retests: Sequence[Retest],
-    votes: Integers,
-    candidate: Flags,
+    standing: Standing,
     resampler: Resampler,
     n_splits: int,
 ) -> tuple[Table, Table]:
-    """Singles and pairs, by falling votes and then |t|."""
-    null_t, null_gain = screen.null_maxima
+    """Singles and pairs, best first."""
+    votes, order, (null_t, null_gain) = standing.votes, standing.order, screen.null_maxima
     reached, permutations = screen.reached.copy(), np.full(len(votes), len(null_t))
     gain_p, gain_p_adjusted = np.full((2, len(votes)), np.nan)
     for retest in retests:
@@ -40,23 +60,21 @@ def statistics_tables(
         "p_adjusted": max_t_p_values(screen.t_squares, null_t),
         "t": t,
         "permutations": permutations,
-        "candidate": candidate,
+        "candidate": standing.candidate,
     }
-    order = np.argsort(-votes, kind="stable")
     single = is_single(screen.pairs)[order]
     singles, pairs = order[single], order[~single]
     features, training = screen.pairs[singles, 0], resampler.training
-    values = by_tissue(training.values[:, training.columns(features)], training.n_tissues)
+    values = tissue_values(training, features)
     projection = Projection.of_features(values, resampler)
     rising = projection(values)[resampler.classes[1]].mean(axis=0) >= 0
-    weights = dict(zip(["case_weight", "control_weight"], projection.weights, strict=False))
     error_alone = np.ones(training.n_features)
     error_alone[features] = errors[singles]
     return (
         {"feature": features}
         | {name: column[singles] for name, column in common.items()}
         | {"t": np.where(rising, 1, -1) * t[singles]}
-        | (weights if training.n_tissues == 2 else {}),
+        | weight_columns(projection.weights),
         {"feature_a": screen.pairs[pairs, 0], "feature_b": screen.pairs[pairs, 1]}
         | {name: column[pairs] for name, column in common.items()}
         | {
@@ -70,20 +88,21 @@ def statistics_tables(
 def affirmation_tables(
     singles: Table,
     pairs: Table,
-    resampler: Resampler,
+    everything: Features,
     cliques: int | None,
     least_correlation: float,
 ) -> dict[str, Table]:
     """The candidates' projections and clusters; and `singles` and `pairs` with their cliques."""
-    training = resampler.training
+    training, resampler = everything.training, Resampler.of(everything.training)
     both = np.column_stack([pairs["feature_a"], pairs["feature_b"]])
     # The best pair is drawn even if it is no candidate.
-    chosen = both[: max(pairs["candidate"].sum(), 1)]
+    chosen = both[pairs["candidate"]] if pairs["candidate"].any() else both[:1]
     features = np.union1d(chosen, singles["feature"][singles["candidate"]])
     members = np.searchsorted(features, chosen)
-    values = by_tissue(training.values[:, training.columns(features)], training.n_tissues)
+    values = tissue_values(training, features)
     step_one = Projection.of_features(values, resampler)(values)
-    sides = step_one[:, members].transpose(2, 0, 1)
+    of_a, of_b = everything.member_projections(chosen)
+    sides = np.stack([of_a(values[:, :, members[:, 0]]), of_b(values[:, :, members[:, 1]])])
     boundary = Projection.towards_class_1(sides, resampler)
     step_two = boundary(sides)
     of_features = Affirmation.of(step_one, cliques, least_correlation)
@@ -94,7 +113,7 @@ def affirmation_tables(
     order = of_features.items.order
     first, second = (index.ravel() for index in np.meshgrid(order, order, indexing="ij"))
     paired = np.zeros((len(features),) * 2, np.bool_)
-    paired[tuple(members[pairs["candidate"][: len(members)]].T)] = True
+    paired[members[:, 0], members[:, 1]] = pairs["candidate"].any()
     feature_names = {"feature": features}
     pair_names = {"feature_a": chosen[:, 0], "feature_b": chosen[:, 1]}
     sample_names = {"sample": np.arange(len(step_one)), "class": training.outcome.strata()}
@@ -115,14 +134,18 @@ def affirmation_tables(
         },
         "clusters": _stacked([_members(name, *each) for name, each in clusterings.items()]),
         "dendrograms": _stacked([_merges(name, each) for name, (each, _) in clusterings.items()]),
-        "projections": _long(feature_names, sample_names, step_one),
-        "pair_projections": _long(pair_names, sample_names, step_two),
+        "projections": _long(feature_names, sample_names, value=step_one),
+        "pair_projections": _long(
+            pair_names, sample_names, value=step_two, value_a=sides[0], value_b=sides[1]
+        ),
         "boundaries": pair_names
         | {
             "weight_a": boundary.weights[0],
             "weight_b": boundary.weights[1],
             "threshold": boundary.midpoints,
-        },
+        }
+        | weight_columns(of_a.weights, "_a")
+        | weight_columns(of_b.weights, "_b"),
     }
 
 
@@ -144,12 +167,13 @@ def _merges(name: str, clustering: Clustering) -> Table:
     return {"clustering": np.full(len(left), name), "left": left, "right": right, "height": heights}
 
 
-def _long(items: Table, samples: Table, values: NDArray[Any]) -> Table:
-    n_samples, n_items = values.shape
+def _long(items: Table, samples: Table, **matrices: NDArray[Any]) -> Table:
+    """A row for each item and sample, from matrices of samples x items."""
+    n_samples, n_items = matrices["value"].shape
     return (
         {key: np.repeat(column, n_samples) for key, column in items.items()}
         | {key: np.tile(column, n_items) for key, column in samples.items()}
-        | {"value": values.T.ravel().astype(np.float64)}
+        | {key: matrix.T.ravel().astype(np.float64) for key, matrix in matrices.items()}
     )
 
 
