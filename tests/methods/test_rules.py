@@ -6,12 +6,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from markerlab.methods.design.strata import Design
 from markerlab.methods.outcomes import Classes
 from markerlab.methods.rules import mining
 from markerlab.methods.rules.levels import items_of
 from markerlab.methods.rules.mining import Criteria, mine
 from markerlab.methods.rules.significance import (
-    bonferroni_p,
+    bonferroni,
+    fisher_p,
+    p_within_levels,
     permutation_p,
     strongest_by_chance,
 )
@@ -80,7 +83,7 @@ def test_g_and_fisher_equal_scipy():
     items, consequent = random_table(2, 200)
     consequent |= items[:, 0]
     rules = mine(items[:, :5], consequent, replace(LOOSE, max_items=3), 100).rules
-    p = bonferroni_p(rules, n_candidates=50, n_classes=2, max_items=3)
+    p = bonferroni(fisher_p(rules), rules, n_candidates=50, n_classes=2, max_items=3)
     assert p.min() < 0.01
     for row, (hits, matches) in enumerate(zip(rules.hits, rules.matches, strict=True)):
         missed = consequent.sum() - hits
@@ -116,10 +119,30 @@ def test_only_refitting_the_selection_keeps_the_level_on_noise():
     for seed in range(40):
         values = np.random.default_rng(seed).standard_normal((60, 300), np.float32)
         training = Training.of(values, Classes(np.arange(60) % 2), np.arange(60), seed)
-        items = select_items(training)
+        items, design = select_items(training), Design.of(training.outcome, training.patients, [])
         found = [mine(items, np.arange(60) % 2 == code, STANDARD, 1).rules for code in (0, 1)]
         for name, select in {"refitted": select_items, "fixed": lambda _, i=items: i}.items():
-            chance = [strongest_by_chance(training, select, STANDARD, each) for each in range(19)]
+            chance = [
+                strongest_by_chance(training, design, select, STANDARD, each) for each in range(19)
+            ]
             false_alarms[name] += min(permutation_p(rules, chance)[0] for rules in found) <= 0.05
     assert false_alarms["refitted"] <= 5
     assert false_alarms["fixed"] >= 10  # five times the level
+
+
+def test_the_bound_within_levels_is_above_the_exact_chance_and_near_it():
+    rng, levels = np.random.default_rng(0), np.arange(200) % 2
+    consequent = rng.random(200) < 0.2 + 0.5 * levels
+    items = rng.random((200, 4)) < 0.1 + 0.2 * levels[:, None]
+    items[:, 0] &= consequent
+    rules = mine(items, consequent, LOOSE, 100).rules
+    bounds = p_within_levels(rules, items, consequent, levels)
+    assert bounds.min() < 1e-3
+    for conditions, hits, bound in zip(rules.items.T, rules.hits, bounds, strict=True):
+        matching = items[:, conditions[conditions >= 0]].all(axis=1)
+        first, second = (
+            stats.hypergeom.pmf(range(101), 100, consequent[own].sum(), matching[own].sum())
+            for own in (levels == 0, levels == 1)
+        )
+        exact = np.convolve(first, second)[hits:].sum()
+        assert exact * (1 - 1e-9) <= bound <= 10 * exact**0.7

@@ -30,7 +30,7 @@ class RuleOptions(Strict):
         None,
         max_length=1000,
         description="Features of the signature whose levels are consequents too. "
-        "Default: the ten that the classes' rules repeat most.",
+        "Default: the ten that the classes' rules repeat most, of those that have such a rule.",
     )
     max_feature_rules: int = Field(
         1000, ge=1, le=1_000_000, description="Listed for each level of each of 'consequents'."
@@ -75,7 +75,7 @@ class ClassRules(BaseModel):
     name: str
     n_rules: int = Field(description="All that were found, listed or not.")
     n_significant: int | None = Field(description="Listed rules with p_adjusted <= 0.05.")
-    top_rules: list[Rule]
+    top_rules: list[Rule] = Field(description="The best five, the significant first.")
     top_features: list[str] = Field(description="Those that its rules repeat most.")
 
 
@@ -88,3 +88,4 @@ class RuleSetResult(CohortSummary):
     truncated: bool = Field(description="Whether the tables list fewer rules than were found.")
     correction: str = Field(description="permutation, bonferroni or none.")
     by_class: list[ClassRules]
+    held_fixed: list[str] = Field([], description="Design variables that the p-values allow for.")

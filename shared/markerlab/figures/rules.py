@@ -25,7 +25,10 @@ _MOST_PANELS = 12
 def graph(figure: Figure, consequent: pa.Table, rules: pa.Table) -> None:
     """In layers, which stay legible where a force layout tangles: conditions, rules, consequent."""
     [summary], axes = consequent.to_pylist(), figure.subplots()
-    shown = _of(rules, summary["consequent"]).slice(0, _GRAPH_RULES).to_pylist()
+    own = _of(rules, summary["consequent"])
+    if "p_adjusted" in own.column_names:  # the significant first
+        own = own.take(np.argsort(np.asarray(own["p_adjusted"]) > 0.05, kind="stable"))
+    shown = own.slice(0, _GRAPH_RULES).to_pylist()
     axes.set_axis_off()
     axes.set_title(_caption(summary, shown), fontsize="medium")
     if not shown:

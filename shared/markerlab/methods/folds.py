@@ -39,17 +39,3 @@ def inner_folds(
     if n_folds < 2:
         raise UnusableData("There are too few patients, or too few in one class, for two folds.")
     return assign_folds(outcome, patients, n_folds, repeats, rng)
-
-
-def shuffle_patients(patients: Integers, rng: np.random.Generator) -> Integers:
-    """For each sample, the one whose outcome it takes.
-
-    Patients with as many samples swap all their outcomes, and a patient's own are shuffled too,
-    which matters where they differ, as tumour and normal do.
-    """
-    counts, source = np.bincount(patients)[patients], np.empty(len(patients), np.int64)
-    for count in np.unique(counts):
-        rows = np.flatnonzero(counts == count)
-        by_patient = rows[np.argsort(patients[rows], kind="stable")].reshape(-1, count)
-        source[by_patient] = rng.permuted(rng.permutation(by_patient), axis=1)
-    return source

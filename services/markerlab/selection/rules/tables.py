@@ -10,6 +10,7 @@ from markerlab.methods.arrays import Flags, Floats, Integers
 from markerlab.methods.rules.kernels import NO_ITEM
 from markerlab.methods.rules.levels import LEVELS
 from markerlab.methods.rules.mining import Mined
+from markerlab.methods.rules.significance import LEVEL
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,23 @@ class Found:
         """Features x levels."""
         return self.mined.repeats.reshape(-1, len(LEVELS))
 
+    def leading(self, count: int) -> Integers:
+        """The best rules, the significant first. A short rule pays less for the correction, so it
+        can be significant where longer ones that rank above it are not."""
+        if self.p_adjusted is None:
+            return np.arange(min(count, len(self.mined.rules)))
+        return np.argsort(self.p_adjusted > LEVEL, kind="stable")[:count]
+
     def most_repeated(self) -> Integers:
         return np.argsort(-self.repeats.sum(axis=1), kind="stable")
+
+
+@dataclass(frozen=True)
+class Barren:
+    """A feature none of whose levels is the consequent of a rule."""
+
+    feature: str
+    largest_share: float  # of the samples, in one level
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,7 @@ class Findings:
     features: list[str]
     classes: list[Found]
     levels: list[Found]  # those that have a rule
+    barren: list[Barren]
 
 
 def item_name(features: list[str], item: int) -> str:

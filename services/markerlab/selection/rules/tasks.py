@@ -7,18 +7,27 @@ from pydantic import BaseModel
 
 from markerlab.analyses.selections import by_block
 from markerlab.cohorts.cohort import Cohort, load_cohort
+from markerlab.cohorts.design import load_design
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.log_values import LogValues, load_log_values
 from markerlab.contracts.rule_sets import RuleOptions, RuleSetResult, RuleSetSpec
 from markerlab.methods.arrays import Flags, Floats, Integers
-from markerlab.methods.rules.levels import LEVELS, items_of
-from markerlab.methods.rules.mining import Criteria, Mined, mine
-from markerlab.methods.rules.significance import bonferroni_p, permutation_p, strongest_by_chance
+from markerlab.methods.design.strata import Design
+from markerlab.methods.rules.levels import items_of
+from markerlab.methods.rules.mining import Criteria, Rules, mine
+from markerlab.methods.rules.significance import (
+    bonferroni,
+    fisher_p,
+    p_within_levels,
+    permutation_p,
+    strongest_by_chance,
+)
 from markerlab.methods.training import Training
 from markerlab.runtime.jobs.context import Finished, TaskContext
-from markerlab.selection.rules.options import DEFAULT_CONSEQUENTS, check_rules, criteria_of
+from markerlab.selection.rules.between_features import mine_between_features
+from markerlab.selection.rules.options import check_rules, criteria_of
 from markerlab.selection.rules.summary import summarise
-from markerlab.selection.rules.tables import Findings, Found, item_name, rule_set_tables
+from markerlab.selection.rules.tables import Findings, Found, rule_set_tables
 
 
 class Forecast(BaseModel):
@@ -70,9 +79,10 @@ def permute(work: Permutations, context: TaskContext) -> ByChance:
         return _items(_columns(measured, np.concatenate(chosen)), options)
 
     criteria = criteria_of(options)
+    design = load_design(context.storage, selection.dataset, selection.request, cohort)
     return ByChance(
         statistics=[
-            strongest_by_chance(prepared.training, select_items, criteria, number)
+            strongest_by_chance(prepared.training, design, select_items, criteria, number)
             for number in work.numbers
         ]
     )
@@ -90,19 +100,26 @@ def mine_rules(work: Mining, context: TaskContext) -> Finished[RuleSetResult]:
     if tissues := selection.request.tissues:
         names = [f"{name} ({each})" for each in (tissues.case, tissues.control) for name in names]
 
-    classes = []
+    design = load_design(context.storage, selection.dataset, selection.request, cohort)
+    correction, classes = _correction(work, cohort), []
     for code, name in enumerate(cohort.class_names):
-        mined = mine(items, cohort.outcome.strata() == code, criteria, options.max_rules)
-        classes.append(Found(name, mined, _p_adjusted(mined, work, cohort, criteria)))
-    levels = []
-    for item in _consequent_items(options, signature, classes):
-        others = items & (np.arange(items.shape[1]) != item)
-        mined = mine(others, items[:, item], criteria, options.max_feature_rules)
-        if mined.n_found:
-            levels.append(Found(item_name(names, item), mined))
-
-    findings = Findings(names, classes, levels)
-    result, warnings = summarise(findings, cohort, criteria, _correction(work, cohort))
+        consequent, p_adjusted = cohort.outcome.strata() == code, None
+        mined = mine(items, consequent, criteria, options.max_rules)
+        if correction == "permutation":
+            p_adjusted = permutation_p(mined.rules, np.array(work.by_chance))
+        elif correction == "bonferroni":
+            p_values = _p_values(mined.rules, items, consequent, design)
+            n_candidates, n_classes = (
+                len(cohort.tissue_rows) * spec.selected.n_candidates,
+                len(cohort.class_names),
+            )
+            p_adjusted = bonferroni(
+                p_values, mined.rules, n_candidates, n_classes, criteria.max_items
+            )
+        classes.append(Found(name, mined, p_adjusted))
+    between = mine_between_features(signature, names, items, classes, options)
+    findings = Findings(names, classes, between.levels, between.barren)
+    result, warnings = summarise(findings, cohort, criteria, correction, design.confounders)
     tables = rule_set_tables(findings, values, items)
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[RuleSetResult](result=result, tables=stored, warnings=warnings)
@@ -126,27 +143,11 @@ def _correction(work: Mining, cohort: Cohort) -> str:
     if work.by_chance:
         return "permutation"
     # Fisher's test takes samples to be independent.
-    return "bonferroni" if cohort.summary().n_patients == len(cohort.rows) else "none"
+    return "bonferroni" if cohort.patients.max() + 1 == len(cohort.rows) else "none"
 
 
-def _p_adjusted(mined: Mined, work: Mining, cohort: Cohort, criteria: Criteria) -> Floats | None:
-    correction = _correction(work, cohort)
-    if correction == "permutation":
-        return permutation_p(mined.rules, np.array(work.by_chance))
-    if correction == "none":
-        return None
-    n_candidates = len(cohort.tissue_rows) * work.spec.selected.n_candidates
-    return bonferroni_p(mined.rules, n_candidates, len(cohort.class_names), criteria.max_items)
-
-
-def _consequent_items(
-    options: RuleOptions, signature: list[str], classes: list[Found]
-) -> list[int]:
-    repeats = np.sum([found.mined.repeats for found in classes], axis=0)
-    by_feature = np.arange(len(repeats)).reshape(-1, len(signature), len(LEVELS)).swapaxes(0, 1)
-    if options.consequents is None:
-        order = np.argsort(-repeats[by_feature].sum(axis=(1, 2)), kind="stable")
-        features = order[:DEFAULT_CONSEQUENTS].tolist()
-    else:
-        features = [signature.index(name) for name in dict.fromkeys(options.consequents)]
-    return [int(item) for item in by_feature[features].ravel()]
+def _p_values(rules: Rules, items: Flags, consequent: Flags, design: Design) -> Floats:
+    if not design.confounders:
+        return fisher_p(rules)
+    within = p_within_levels(rules, items, consequent, design.strictest.levels)
+    return np.maximum(fisher_p(rules), within)
