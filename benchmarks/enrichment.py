@@ -1,4 +1,4 @@
-"""Gene lists against gseapy, what each feature takes on real tables, and a TarBase-sized import."""
+"""Gene lists and rankings against gseapy, each feature on real tables, and a large import."""
 
 import gzip
 import sys
@@ -10,7 +10,8 @@ import gseapy
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import spread, timed, warm_server
+from benchmarks.harness import real_expression, spread, timed, warm_server
+from tests.support.cohorts import real_samples, upload_real
 from tests.support.processes import peak_bytes
 from tests.support.references import REAL, load_real, real_file, real_gene_sets
 
@@ -43,6 +44,34 @@ def gene_lists(api):
             f"{size} genes, {len(terms):,} terms hit: gseapy {spread(theirs)} ms; "
             f"to the result {spread(result)} ms, {median(theirs) / median(result):.1f}x; "
             f"with the whole CSV {spread(whole)} ms, {median(theirs) / median(whole):.1f}x"
+        )
+
+
+def ranking(api, permutations=1000):
+    """On colon mismatch-repair status, each on one core. Ours is timed from the request to the
+    result; gseapy gets the matrix and the sets in memory."""
+    samples = real_samples("colon_mrna")["Mutation_Phenotype"].dropna()
+    expression = real_expression("colon_mrna")
+    outcome = {"type": "class", "column": samples.name, "positive": "MSI-H"}
+    request = {"dataset_id": upload_real(api, "colon_mrna")["id"], "outcome": outcome}
+    request |= {"permutations": permutations, "min_term_size": 15}
+    for name in "hallmark", "kegg", "reactome":
+        own = request | {"gene_sets": [load_real(api, name)["id"]]}
+        runs = [timed(api.run, "ranked-enrichments", own | {"seed": seed}) for seed in range(4)]
+        ours, result = np.array([seconds for seconds, _ in runs[1:]]), runs[-1][1]["result"]
+        theirs, peer = timed(
+            gseapy.gsea,
+            expression[samples.index],
+            real_gene_sets(name),
+            samples.tolist(),
+            permutation_type="phenotype",
+            permutation_num=permutations,
+            threads=1,
+            no_plot=True,
+        )
+        print(
+            f"{name}: gseapy {theirs:.1f} s for {len(peer.res2d):,} terms; markerlab "
+            f"{spread(ours, 2)} s for {result['n_terms']:,}; {theirs / median(ours):.0f}x"
         )
 
 
@@ -116,6 +145,7 @@ def tarbase(server):
 def main():
     parts = {
         "genes": lambda server: gene_lists(server.admin),
+        "ranking": lambda server: ranking(server.admin),
         "features": lambda server: features(server.admin),
         "tarbase": tarbase,
     }

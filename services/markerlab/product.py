@@ -7,6 +7,7 @@ from markerlab.administration.webhooks import routes as webhooks
 from markerlab.enrichment import routes as lookups
 from markerlab.enrichment.enrichments import ENRICHMENT
 from markerlab.enrichment.networks import NETWORK
+from markerlab.enrichment.ranked.ranked_enrichments import RANKED_ENRICHMENT
 from markerlab.enrichment.references import REFERENCE
 from markerlab.errors import MarkerlabError
 from markerlab.evaluation.evaluations import EVALUATION
@@ -31,7 +32,11 @@ SERVICES = [
         kinds=[EVALUATION, MODEL, PREDICTION, MARKER_STATISTICS],
         routers=[predicting.router, versions.router, records.router],
     ),
-    Service("enrichment", kinds=[REFERENCE, ENRICHMENT, NETWORK], routers=[lookups.router]),
+    Service(
+        "enrichment",
+        kinds=[REFERENCE, ENRICHMENT, RANKED_ENRICHMENT, NETWORK],
+        routers=[lookups.router],
+    ),
     Service(
         "studies",
         kinds=[STUDY],

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.support.api import expect, problem
 from tests.support.cohorts import (
@@ -9,6 +10,7 @@ from tests.support.cohorts import (
     STAGE_GROUP,
     SURVIVAL,
     TUMOURS,
+    joint_pair_frames,
     paired_frames,
     selection_of,
     simulated_frames,
@@ -44,14 +46,50 @@ def test_a_paired_cohort_from_upload_to_a_nested_estimate(api):
     excluded = api.table(selection, "excluded")
     assert excluded[["sample", "patient"]].values.tolist() == [["p000T", "p000"], ["p001N", "p001"]]
     pairs, singles = api.table(selection, "pairs"), api.table(selection, "singles")
-    assert pairs.loc[0, "feature_a"].startswith("g002")
-    assert pairs.loc[0, "gain_p_adjusted"] > 0.05
+    assert pairs.loc[0, ["feature_a", "feature_b"]].tolist() == ["g000", "g001"]
+    assert pairs.loc[0, "gain_p_adjusted"] <= 0.05
+    assert pairs.loc[1, ["feature_a", "feature_b"]].str.startswith("g002").any()
+    assert pairs.loc[1, "gain_p_adjusted"] > 0.05
     assert singles["feature"][:2].tolist() == ["g002", "g002-copy"]
     assert set(api.table(selection, "clusters")["class"].dropna()) == {"early", "late"}
 
     assert evaluation["result"]["models"][0]["metrics"]["auc"]["value"] > 0.9
     assert evaluation["result"]["verdict"] == "signal"
     assert api.table(evaluation, "predictions")["patient"].nunique() == 78
+
+
+def test_a_joint_effect_is_frozen_reported_and_missed_by_the_compared_methods(embedded_api):
+    api = embedded_api
+    compare = [{"name": "filter", "ranking": "svm_rce"}, {"name": "panel"}]
+    short = {"evaluation": {"validation": {"folds": 4}, "baselines": []}, "skip": ["rule_set"]}
+    request = jcd(upload_frames(api, *joint_pair_frames(n_features=30)), compare=compare)
+    study = api.run("studies", request | short)
+    result = study["result"]
+    assert set(result["features"][:2]) == {"g000", "g001"}
+    own, *others = (each["metric"]["value"] for each in result["methods"])
+    assert own > 0.85 > max(others)
+    report = api.get(f"{study['url']}/report").text
+    assert report.count("tumour against normal") >= 2
+
+    expression, samples = joint_pair_frames(393, 30, seed=1)
+    body = {
+        "model_id": result["model_id"],
+        "dataset_id": upload_frames(api, expression, samples)["id"],
+    }
+    scores = api.table(api.run("predictions", body | {"tissues": PAIRED}), "predictions")
+    late = samples.loc[scores["sample"], "stage"] == "late"
+    assert roc_auc_score(late, scores["score"]) > 0.88
+
+
+def test_a_compared_method_sees_a_marker_in_the_change_between_tissues(embedded_api):
+    compare = [{"name": "filter", "max_features": 1}, {"name": "pso", "preset": "quick"}]
+    short = {"evaluation": {"validation": {"folds": 3}, "baselines": []}, "compare": compare}
+    request = jcd(upload_frames(embedded_api, *paired_frames(60, 12)))
+    skip = {"skip": ["model", "marker_statistics", "rule_set"]}
+    for each in embedded_api.run("studies", request | short | skip)["result"]["methods"][1:]:
+        selection = expect(embedded_api.get(f"/v1/selections/{each['selection_id']}"), 200)
+        assert selection["result"]["features"][0]["id"] == "g002"
+        assert each["metric"]["low"] > 0.5
 
 
 def test_one_tissue_finds_the_planted_pair(embedded_api):
@@ -127,7 +165,12 @@ def test_what_cannot_be_paired_or_screened_is_named(embedded_api):
 @pytest.mark.parametrize(("cohort", "published"), [("gse67138", 0.934), ("gse67139", 0.693)])
 def test_the_papers_table_2(embedded_api, cohort, published):
     outcome = {"type": "class", "column": "vascular_invasion", "positive": "yes"}
-    method = {"preset": "standard", "pairs": [["hsa-mir-30c-2", "hsa-mir-210"]]}
+    method = {
+        "preset": "paper",
+        "rounds": 1,
+        "max_permutations": 10_000,
+        "pairs": [["hsa-mir-30c-2", "hsa-mir-210"]],
+    }
     request = jcd(upload_real(embedded_api, cohort), outcome, method=method, tissues=None)
     [pair] = embedded_api.table(embedded_api.run("selections", request), "pairs").itertuples()
     print(f"{cohort}: balanced accuracy {1 - pair.error:.3f}")

@@ -169,3 +169,56 @@ def test_refusals_and_the_forecast(embedded_api):
     assert "hours" in problem(validate(wide, consequents=many), 422, "too_much_work")
     slow = selection_of(dataset, method={"name": "pso", "preset": "paper"})
     assert expect(validate(slow, preset="quick"), 200)["request"]["permutations"] == 0
+
+
+def test_significant_rules_lead_the_result_and_are_alone_in_the_report(embedded_api):
+    api, (expression, samples) = embedded_api, simulated_frames(200, 1000, effect=0)
+    expression.iloc[:10] += 0.6 * (samples["stage"] == "late").to_numpy()
+    short = {"evaluation": {"validation": {"folds": 3}, "baselines": []}}
+    short |= {"rules": {"permutations": 0}, "skip": ["model", "marker_statistics"]}
+    study = api.run(
+        "studies", selection_of(upload_frames(api, expression, samples), method="filter") | short
+    )
+    [step] = [each for each in study["result"]["steps"] if each["kind"] == "rule_set"]
+    job = expect(api.get(f"/v1/rule-sets/{step['id']}"), 200)
+    rules, listed = api.table(job, "rules"), 0
+    # The case that matters: by G alone, rules that are not significant come before some that are.
+    assert rules.query("p_adjusted <= 0.05")["rank"].max() > job["result"]["n_significant"]
+    for group in job["result"]["by_class"]:
+        significant = [rule["p_adjusted"] <= 0.05 for rule in group["top_rules"]]
+        assert significant == [place < group["n_significant"] for place in range(5)]
+        listed += sum(significant)
+    section = api.get(f"{study['url']}/report").text.partition("<h2>Association rules")[2]
+    assert section.partition("</table>")[0].count("<tr><td") == listed < 10
+
+
+def test_rules_between_skewed_features_are_sought_where_possible_or_explained(embedded_api):
+    api, (expression, samples) = embedded_api, simulated_frames(120, 14, effect=0)
+    expression.iloc[:12] = 2 ** (4 * expression.iloc[:12])
+    thirds = np.repeat(np.float32([1e10, 5e10, 9e10]), [70, 25, 25])
+    expression.iloc[12:] = np.random.default_rng(0).permutation(thirds)
+    dataset = api.dataset(tsv(expression), tsv(samples), unit="linear")
+    method = {"name": "filter", "preset": "paper", "max_features": 14}
+    selection = api.run("selections", selection_of(dataset, method=method))
+    job = rule_set(api, selection, preset="paper")
+    assert {"g012 = low", "g013 = low"} <= set(api.table(job, "consequents")["consequent"])
+    barren = rule_set(api, selection, preset="paper", consequents=["g000"])
+    [why] = [each["message"] for each in barren["warnings"] if each["code"] == "no_feature_rules"]
+    share = api.table(barren, "levels").query("feature == 'g000'")["n_samples"].max() / 120
+    assert f"'g000'. For 1 of them, one level holds at least {share:.0%}" in why
+    cured = rule_set(api, selection, preset="paper", consequents=["g012"], binning="tertiles")
+    assert "no_feature_rules" not in warning_codes(cured)
+
+
+@pytest.mark.parametrize("permutations", [99, 0])
+def test_rules_that_only_tell_the_batch_are_not_significant(embedded_api, permutations):
+    api, (expression, samples) = embedded_api, simulated_frames(200, 60, effect=0)
+    batch = (samples["stage"] == "late").to_numpy() ^ (np.arange(200) % 7 == 0)
+    expression.iloc[:10] += 2 * batch
+    dataset = upload_frames(api, expression, samples.assign(batch=np.where(batch, "b", "a")))
+    results = {}
+    for role in "batch", "none":
+        selection = api.run("selections", selection_of(dataset, design={"roles": {"batch": role}}))
+        results[role] = rule_set(api, selection, permutations=permutations)["result"]
+    assert results["none"]["n_significant"] > 0 == results["batch"]["n_significant"]
+    assert "within levels of batch" in results["batch"]["conclusion"]

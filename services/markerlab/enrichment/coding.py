@@ -46,6 +46,13 @@ def ones_of(matrix: csr_array) -> csr_array:
     return csr_array(matrix > 0, dtype=np.int32)
 
 
+def with_columns(matrix: csr_array, names: Sequence[str], wanted: dict[str, int]) -> csr_array:
+    """From columns that are `names` to the `wanted` ones. Those that it lacks are empty."""
+    shared = [place for place, name in enumerate(names) if name in wanted]
+    columns = [wanted[names[place]] for place in shared]
+    return matrix @ ones_at(shared, columns, (len(names), len(wanted)))
+
+
 def joined(matrix: csr_array, names: pa.Array) -> pa.Array:
     """For each row, the names of its columns that are set."""
     matrix = matrix.tocsr().sorted_indices()

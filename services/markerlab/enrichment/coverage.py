@@ -7,9 +7,10 @@ from functools import cached_property
 import pyarrow as pa
 
 from markerlab.contracts.base import Notice
-from markerlab.contracts.enrichments import Molecule
+from markerlab.contracts.enrichments import InterpretationSpec, Molecule
 from markerlab.contracts.problems import Refusal, listed
 from markerlab.enrichment.identifiers import sought_names
+from markerlab.enrichment.molecules import by_molecule
 from markerlab.enrichment.queries import NAME_TYPE, Query, how_to_load
 from markerlab.enrichment.schemas import Identifier
 from markerlab.references.spellings import are_mirnas, is_mirna
@@ -85,6 +86,17 @@ class Coverage:
             "Send the name meant."
             for each in ambiguous[:10]
         ]
+
+
+def unused(spec: InterpretationSpec, coverages: Sequence[Coverage]) -> list[str]:
+    """With all the features of a molecule that has no coverage."""
+    own = {coverage.query.molecule: coverage.unused for coverage in coverages}
+    parts = by_molecule(spec).items()
+    return [name for molecule, part in parts for name in own.get(molecule, part.features)]
+
+
+def identifiers_table(coverages: Sequence[Coverage]) -> pa.Table:
+    return pa.concat_tables(coverage.table() for coverage in coverages)
 
 
 def check_molecule(features: Sequence[str], molecule: Molecule) -> None:

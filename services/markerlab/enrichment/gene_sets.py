@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from markerlab.contracts.enrichments import EnrichmentOptions
 from markerlab.enrichment.coding import coded, coded_pairs, ones_at, places
 from markerlab.methods.arrays import Integers
 from markerlab.references.names import Names
@@ -39,13 +38,15 @@ class GeneSets:
         known = self.gene_places
         return np.array(sorted({known[gene] for gene in genes if gene in known}), np.int64)
 
-    def narrowed(self, background: Iterable[str] | None, options: EnrichmentOptions) -> "GeneSets":
-        if background is None and options.min_term_size == 1 and options.max_term_size is None:
+    def narrowed(
+        self, background: Iterable[str] | None, least: int, most: int | None
+    ) -> "GeneSets":
+        if background is None and least == 1 and most is None:
             return self
         genes = np.arange(len(self.genes)) if background is None else self.find(background)
         members = self.members[:, genes]
         sizes = np.diff(members.indptr)
-        fits = (sizes >= options.min_term_size) & (sizes <= (options.max_term_size or np.inf))
+        fits = (sizes >= least) & (sizes <= (most or np.inf))
         held = np.unique(members[fits].indices)
         return GeneSets(
             self.terms.filter(fits), self.genes.take(genes[held]), members[fits][:, held]

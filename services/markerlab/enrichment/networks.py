@@ -1,12 +1,13 @@
 """The network kind."""
 
 from markerlab.contracts.base import Notice
-from markerlab.contracts.enrichments import NetworkOptions, NetworkResult, NetworkSpec
+from markerlab.contracts.enrichments import Molecule, NetworkOptions, NetworkResult, NetworkSpec
 from markerlab.contracts.problems import Refusal
 from markerlab.contracts.references import NAME_TYPES
 from markerlab.enrichment import tasks
-from markerlab.enrichment.coverage import Coverage
+from markerlab.enrichment.coverage import Coverage, identifiers_table, unused
 from markerlab.enrichment.edges import NO_PARTNER, Edges
+from markerlab.enrichment.molecules import by_molecule, for_each_molecule, name_of
 from markerlab.enrichment.queries import Query
 from markerlab.enrichment.schemas import NetworkRequest, SubjectPreview
 from markerlab.enrichment.subjects import chosen, describe, options_of, preview
@@ -25,8 +26,8 @@ def check(request: NetworkRequest, inputs: Inputs) -> tuple[NetworkSpec, Subject
     subject = describe(request, inputs)
     subject.references += chosen(inputs, "targets", request.targets)
     spec = NetworkSpec(**dict(subject), options=options_of(request, NetworkOptions))
-    coverage, edges = _survey(spec, inputs.storage)
-    return spec, preview(request, coverage, 0.03 + 1e-6 * edges.num_rows, "targets")
+    coverages, edges, _ = _survey(spec, inputs.storage)
+    return spec, preview(request, spec, coverages, 0.03 + 1e-6 * edges.num_rows, "targets")
 
 
 def plan(spec: NetworkSpec) -> Plan[Finished[NetworkResult]]:
@@ -34,22 +35,27 @@ def plan(spec: NetworkSpec) -> Plan[Finished[NetworkResult]]:
     return finished
 
 
-def _survey(spec: NetworkSpec, storage: Storage) -> tuple[Coverage, Edges]:
-    query = Query(storage, spec, spec.options)
-    coverage = Coverage.of(query, query.has_partner, NO_PARTNER).require_some()
-    edges = Edges(query, spec.options.min_shared)
+def _survey(spec: NetworkSpec, storage: Storage) -> tuple[list[Coverage], Edges, list[Notice]]:
+    parts = by_molecule(spec)
+
+    def cover(molecule: Molecule) -> Coverage:
+        query = Query(storage, parts[molecule], spec.options)
+        return Coverage.of(query, query.has_partner, NO_PARTNER).require_some()
+
+    coverages, left_out = for_each_molecule(parts, cover)
+    edges = Edges([coverage.query for coverage in coverages], spec.options.min_shared)
     if edges.num_rows > MOST_EDGES:
         raise Refusal(
             "too_many_edges",
             f"The network would have {edges.num_rows:,} edges, and the limit is {MOST_EDGES:,}. "
             "Raise 'min_sources' or 'min_shared', or ask for better 'evidence'.",
         )
-    return coverage, edges
+    return coverages, edges, [notice for each in coverages for notice in each.warnings()] + left_out
 
 
 def link(spec: NetworkSpec, context: TaskContext) -> Finished[NetworkResult]:
-    coverage, edges = _survey(spec, context.storage)
-    nodes, n_edges, warnings = edges.nodes(), edges.num_rows, coverage.warnings()
+    coverages, edges, warnings = _survey(spec, context.storage)
+    nodes, n_edges = edges.nodes(), edges.num_rows
     n_mirnas = nodes["molecule"].to_pylist().count("mirna")
     n_genes = len(nodes) - n_mirnas
     if not n_edges:
@@ -57,15 +63,19 @@ def link(spec: NetworkSpec, context: TaskContext) -> Finished[NetworkResult]:
         warnings.append(Notice(code="no_edges", message=message))
     result = NetworkResult(
         conclusion=f"{n_edges:,} interactions link {n_mirnas:,} miRNAs and {n_genes:,} genes.",
-        molecule=coverage.query.molecule,
+        molecule=name_of([coverage.query.molecule for coverage in coverages]),
         n_mirnas=n_mirnas,
         n_genes=n_genes,
-        unused=coverage.unused[:100],
+        unused=unused(spec, coverages)[:100],
         references=[each.citation() for each in spec.of_type("targets", *NAME_TYPES)],
         n_edges=n_edges,
         edges_by_source=dict(zip(edges.source_names, edges.held.sum(axis=0).tolist(), strict=True)),
     )
-    tables = {"nodes": nodes, "edges": edges.slice(0, n_edges), "identifiers": coverage.table()}
+    tables = {
+        "nodes": nodes,
+        "edges": edges.slice(0, n_edges),
+        "identifiers": identifiers_table(coverages),
+    }
     stored = {name: context.save_table(name, table) for name, table in tables.items()}
     return Finished[NetworkResult](result=result, tables=stored, warnings=warnings)
 

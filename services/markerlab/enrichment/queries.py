@@ -12,10 +12,11 @@ from markerlab.contracts.problems import Refusal
 from markerlab.contracts.references import NAME_TYPES, ReferenceType, StoredReference
 from markerlab.enrichment.identifiers import resolve, sought_names
 from markerlab.enrichment.interactions import Interactions, load_interactions
+from markerlab.enrichment.molecules import plain_ids
 from markerlab.enrichment.schemas import Identifier
 from markerlab.methods.arrays import Integers
 from markerlab.references.names import Names
-from markerlab.references.spellings import are_mirnas, mirna_key
+from markerlab.references.spellings import mirna_key
 from markerlab.runtime.storage import Storage
 
 NAME_TYPE: dict[Molecule, ReferenceType] = {"mirna": "mirna_names", "gene": "gene_names"}
@@ -42,19 +43,16 @@ def required(references: Sequence[StoredReference], wanted: ReferenceType) -> li
     raise Refusal("no_reference", detail)
 
 
-def molecule_of(features: Sequence[str]) -> Molecule:
-    return "mirna" if are_mirnas(features) else "gene"
-
-
 @dataclass(frozen=True)
 class Query:
     storage: Storage
-    spec: InterpretationSpec
+    spec: InterpretationSpec  # of one molecule: see `by_molecule`
     options: TargetOptions
 
-    @cached_property
+    @property
     def molecule(self) -> Molecule:
-        return self.spec.molecule or molecule_of(self.spec.features)
+        assert self.spec.molecule is not None
+        return self.spec.molecule
 
     @cached_property
     def names(self) -> Names:
@@ -85,9 +83,8 @@ class Query:
         return self.interactions.supported(self.options)
 
     def resolved(self, features: Sequence[str]) -> list[Identifier]:
-        # A join calls a feature BLOCK:ID when several of its blocks have that id.
-        for block in self.spec.selection.dataset.blocks if self.spec.selection else []:
-            features = [feature.removeprefix(f"{block.name}:") for feature in features]
+        if self.spec.selection:
+            features = plain_ids(features, self.spec.selection.dataset)
         return resolve(self.names, list(dict.fromkeys(features)), self.molecule, self.options.arm)
 
     def linked(self, names: Sequence[str]) -> Integers:

@@ -11,6 +11,7 @@ from markerlab.enrichment import diseases, exports, queries
 from markerlab.enrichment.coverage import Coverage, check_molecule
 from markerlab.enrichment.edges import NO_PARTNER, Edges
 from markerlab.enrichment.identifiers import resolve
+from markerlab.enrichment.molecules import by_molecule, molecule_of
 from markerlab.enrichment.schemas import (
     CytoscapeNetwork,
     DiseaseLookup,
@@ -23,7 +24,6 @@ from markerlab.enrichment.schemas import (
 from markerlab.enrichment.subjects import chosen, describe, options_of
 from markerlab.references.loaded import loaded_references
 from markerlab.references.names import Names
-from markerlab.references.spellings import is_mirna
 from markerlab.runtime.http.access import PathId, TheBackend, WorkspaceId
 from markerlab.runtime.http.bodies import JsonRoute
 from markerlab.runtime.http.errors import problem_responses
@@ -69,7 +69,7 @@ def resolve_identifiers(body: ResolutionRequest, inputs: TheInputs) -> Resolutio
     """What each name is today, by the loaded miRBase and HGNC tables."""
     groups: dict[Molecule, list[str]] = {}
     for name in dict.fromkeys(body.identifiers):
-        groups.setdefault(body.molecule or ("mirna" if is_mirna(name) else "gene"), []).append(name)
+        groups.setdefault(body.molecule or molecule_of(name), []).append(name)
     references = loaded_references(inputs, *(queries.NAME_TYPE[molecule] for molecule in groups))
     # A few strays in a list of miRNAs are misses, and no reason to load HGNC.
     queries.required(references, queries.NAME_TYPE[max(groups, key=lambda key: len(groups[key]))])
@@ -92,9 +92,11 @@ def look_up_targets(body: TargetLookup, inputs: TheInputs, paging: Paging) -> Fo
     """The targets of miRNAs, or the miRNAs that target genes, the best supported first."""
     spec = describe(body, inputs)
     spec.references += chosen(inputs, "targets", body.targets)
-    query = queries.Query(inputs.storage, spec, options_of(body, TargetOptions))
-    unused = Coverage.of(query, query.has_partner, NO_PARTNER).unused
-    return paging.found(Edges(query), unused, spec.references)
+    options = options_of(body, TargetOptions)
+    asked = [queries.Query(inputs.storage, part, options) for part in by_molecule(spec).values()]
+    coverages = [Coverage.of(query, query.has_partner, NO_PARTNER) for query in asked]
+    unused = [name for coverage in coverages for name in coverage.unused]
+    return paging.found(Edges(asked), unused, spec.references)
 
 
 @router.post("/diseases/lookup", tags=["look-ups"], responses=_REFUSALS)

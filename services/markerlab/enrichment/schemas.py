@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from markerlab.contracts.base import JobRequest, Level, Name, Seed, Strict
+from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.enrichments import (
     Arm,
     EnrichmentOptions,
@@ -12,6 +13,7 @@ from markerlab.contracts.enrichments import (
     NetworkOptions,
     TargetOptions,
 )
+from markerlab.contracts.ranked_enrichments import RankingOptions
 from markerlab.contracts.references import Citation, Evidence, ReferenceFile, ReferenceType
 from markerlab.runtime.http.tables import TablePage
 from markerlab.runtime.jobs.kinds import Preview
@@ -97,7 +99,7 @@ class Subject(Strict):
     genes: Identifiers | None = None
     selection_id: Name | None = None
     molecule: Molecule | None = Field(
-        None, description="Which of a selection's features to take. Default: the commoner."
+        None, description="Which of a selection's features to take. Default: both."
     )
     targets: References = None
 
@@ -118,6 +120,12 @@ class EnrichmentRequest(JobRequest, Subject, EnrichmentOptions):
         description="The miRNAs or genes that could have been chosen. Default: a selection's "
         "candidates, else all that the references hold.",
     )
+    seed: Seed = None
+
+
+class RankedEnrichmentRequest(CohortRequest, RankingOptions):
+    gene_sets: References = None
+    targets: References = None
     seed: Seed = None
 
 

@@ -5,8 +5,7 @@ from typing import TypeVar
 from markerlab.contracts.enrichments import InterpretationSpec, Molecule, TargetOptions
 from markerlab.contracts.references import ReferenceType, StoredReference
 from markerlab.contracts.selections import SelectionResult, SelectionSpec
-from markerlab.enrichment.coverage import Coverage
-from markerlab.enrichment.queries import molecule_of
+from markerlab.enrichment.coverage import Coverage, unused
 from markerlab.enrichment.schemas import Subject, SubjectPreview
 from markerlab.references.loaded import loaded_references, name_tables, named_references
 from markerlab.runtime.jobs.inputs import Inputs
@@ -22,13 +21,13 @@ def chosen(inputs: Inputs, wanted: ReferenceType, ids: list[str] | None) -> list
 
 def describe(request: Subject, inputs: Inputs) -> InterpretationSpec:
     """A request's features, with the workspace's name tables."""
-    molecule: Molecule = "mirna" if request.mirnas else "gene"
+    molecule: Molecule | None = "mirna" if request.mirnas else "gene"
     features, selection = request.mirnas or request.genes or [], None
     if request.selection_id:
         job = inputs.job("selection", request.selection_id)
         features = [each.id for each in SelectionResult.model_validate(job.result).features]
         selection = SelectionSpec.model_validate(job.spec)
-        molecule = request.molecule or molecule_of(features)
+        molecule = request.molecule
     return InterpretationSpec(
         features=features, molecule=molecule, selection=selection, references=name_tables(inputs)
     )
@@ -39,14 +38,17 @@ def options_of(request: TargetOptions, options_type: type[Options]) -> Options:
 
 
 def preview(
-    request: Subject, coverage: Coverage, seconds: float, *filled: ReferenceType
+    request: Subject,
+    spec: InterpretationSpec,
+    coverages: list[Coverage],
+    seconds: float,
+    *filled: ReferenceType,
 ) -> SubjectPreview:
     """The echo names the references of the `filled` types that were taken by default."""
-    spec = coverage.query.spec
     ids = {name: [reference.id for reference in spec.of_type(name)] for name in filled}
     return SubjectPreview(
         request=request.model_dump(mode="json") | ids,
         cpu_seconds=round(seconds, 2),
-        included=coverage.included,
-        excluded=coverage.unused,
+        included=[name for coverage in coverages for name in coverage.included],
+        excluded=unused(spec, coverages),
     )

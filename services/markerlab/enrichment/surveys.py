@@ -40,7 +40,8 @@ def narrow(
     spec: EnrichmentSpec, query: Query, collections: list[GeneSets], background: list[str] | None
 ) -> list[GeneSets]:
     genes = background if query.molecule == "gene" else None
-    narrowed = [sets.narrowed(genes, spec.options) for sets in collections]
+    sizes = spec.options.min_term_size, spec.options.max_term_size
+    narrowed = [sets.narrowed(genes, *sizes) for sets in collections]
     if not any(len(sets.terms) for sets in narrowed):
         detail = "No term has between 'min_term_size' and 'max_term_size' genes. Widen them."
         raise Refusal("no_terms", detail)

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from markerlab.contracts.enrichments import CollectionSummary
-from markerlab.enrichment.coding import joined, ones_at, ones_of
+from markerlab.contracts.enrichments import CollectionSummary, Molecule
+from markerlab.enrichment.coding import joined, ones_of, with_columns
 from markerlab.enrichment.gene_sets import GeneSets
 from markerlab.enrichment.interactions import GRADES
 from markerlab.enrichment.queries import Query
@@ -71,9 +71,10 @@ class _GeneList:
         }
         return pa.table(columns | {name: cells.take(hit) for name, cells in more.items()})
 
-    def summary(self, terms: pa.Table, draws: int = 0) -> CollectionSummary:
+    def summary(self, molecule: Molecule, terms: pa.Table, draws: int = 0) -> CollectionSummary:
         return CollectionSummary(
             name=self.name,
+            molecule=molecule,
             n_terms=len(self.sets.terms),
             n_background=self.overlaps.n_background,
             n_listed=self.overlaps.n_listed,
@@ -85,7 +86,7 @@ class _GeneList:
 def enrich_genes(name: str, sets: GeneSets, genes: list[str]) -> Findings:
     listed = _GeneList.of(name, sets, sets.find(genes))
     terms = listed.table()
-    return Findings(listed.summary(terms), {"terms": terms})
+    return Findings(listed.summary("gene", terms), {"terms": terms})
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,8 @@ class Pool:
 
     def within(self, sets: GeneSets) -> "Pool":
         """With the collection's genes as columns."""
-        known = sets.gene_places
-        shared = [place for place, gene in enumerate(self.genes) if gene in known]
-        columns = [known[self.genes[place]] for place in shared]
-        moved = self.targets @ ones_at(shared, columns, (len(self.genes), len(known)))
-        return replace(self, targets=moved, genes=list(known))
+        moved = with_columns(self.targets, self.genes, sets.gene_places)
+        return replace(self, targets=moved, genes=list(sets.gene_places))
 
 
 def enrich_mirnas(
@@ -168,4 +166,4 @@ def enrich_mirnas(
         "intersection_terms": common.table(common_p),
         "mirna_terms": pa.concat_tables(named),
     }
-    return Findings(union.summary(terms, draws), tables)
+    return Findings(union.summary("mirna", terms, draws), tables)

@@ -5,11 +5,14 @@ from pydantic import BaseModel, Field
 from markerlab.contracts.enrichments import EnrichmentOptions, NetworkOptions
 from markerlab.contracts.evaluations import VERDICTS, EvaluationOptions, Metric, ShuffleCost
 from markerlab.contracts.methods import MethodChoice
+from markerlab.contracts.ranked_enrichments import RankingOptions
 from markerlab.contracts.references import StoredReference
 from markerlab.contracts.rule_sets import RuleOptions
 from markerlab.contracts.selections import SelectionRequest, SelectionSpec
 
-OptionalStep = Literal["model", "marker_statistics", "rule_set", "enrichment", "network"]
+OptionalStep = Literal[
+    "model", "marker_statistics", "rule_set", "ranked_enrichment", "enrichment", "network"
+]
 
 
 class StudyRequest(SelectionRequest):
@@ -21,9 +24,10 @@ class StudyRequest(SelectionRequest):
     )
     evaluation: EvaluationOptions = EvaluationOptions()
     rules: RuleOptions = RuleOptions()
+    ranked_enrichment: RankingOptions = RankingOptions()
     enrichment: EnrichmentOptions = EnrichmentOptions()
     network: NetworkOptions = NetworkOptions()
-    skip: list[OptionalStep] = Field([], max_length=5)
+    skip: list[OptionalStep] = Field([], max_length=6)
 
 
 class Arm(BaseModel):

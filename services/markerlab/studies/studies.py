@@ -6,6 +6,7 @@ from markerlab.analyses.evaluations import check_evaluation
 from markerlab.analyses.selections import specify_selection
 from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.enrichments import EnrichmentSpec, NetworkSpec
 from markerlab.contracts.evaluations import (
     EvaluationOptions,
@@ -14,6 +15,7 @@ from markerlab.contracts.evaluations import (
 )
 from markerlab.contracts.marker_statistics import MarkerOptions, MarkerStatisticsSpec
 from markerlab.contracts.models import Freezing, ModelSpec
+from markerlab.contracts.ranked_enrichments import RankedEnrichmentSpec
 from markerlab.contracts.references import NAME_TYPES, StoredReference
 from markerlab.contracts.rule_sets import RuleSetSpec
 from markerlab.contracts.selections import SelectionRequest
@@ -37,13 +39,18 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
     arms, seconds = list[Arm](), float(_REPORT_SECONDS)
     for method in request.method, *request.compare:
         selection, designed, selecting = specify_selection(
-            SelectionRequest(**own | {"method": method}), inputs, request.evaluation.batch_column
+            SelectionRequest(**own | {"method": method}),
+            inputs,
+            request.evaluation.batch_column,
+            compared=bool(arms),
         )
         # The baselines and the permutation test belong to the study's own method.
         options = request.evaluation
         if arms:
             validation = arms[0].evaluation.validation.model_copy(update={"permutations": 0})
-            options = EvaluationOptions(models=options.models, baselines=[], validation=validation)
+            # On paired tissues every method gets JCD's model, as in its paper's Table 1.
+            models = arms[0].evaluation.models if request.tissues else options.models
+            options = EvaluationOptions(models=models, baselines=[], validation=validation)
         options, shuffles, evaluating = check_evaluation(
             options, selection.request, designed.cohort, selection.dataset.n_features
         )
@@ -83,10 +90,11 @@ def _skipped(request: StudyRequest, references: list[StoredReference]) -> dict[s
     if request.outcome.type != "class":
         reasons["rule_set"] = f"Rules describe classes, not a {request.outcome.type} outcome."
     if "gene_sets" not in loaded:
-        reasons["enrichment"] = f"No gene sets are loaded. {_LOAD}"
+        reasons["ranked_enrichment"] = reasons["enrichment"] = f"No gene sets are loaded. {_LOAD}"
     if "targets" not in loaded:
         reasons["network"] = f"No miRNA targets are loaded. {_LOAD}"
-    return reasons | dict.fromkeys(request.skip, "The request skips it.")
+    skipped = [*request.skip, "ranked_enrichment"] if "enrichment" in request.skip else request.skip
+    return reasons | dict.fromkeys(skipped, "The request skips it.")
 
 
 def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
@@ -95,7 +103,7 @@ def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
         StepJob("selection", arm.selection, arm.selection.request.model_dump(mode="json"))
         for arm in spec.arms
     ]
-    ended = yield from run_steps("selecting", selecting, later=n + 7)
+    ended = yield from run_steps("selecting", selecting, later=n + 8)
     selections = [Selected(**dict(each)) for each in ended]
     specs = [
         _evaluation(arm, selection) for arm, selection in zip(spec.arms, selections, strict=True)
@@ -158,11 +166,30 @@ def _interpretations(spec: StudySpec, selection: Selected) -> list[StepJob]:
             selection,
         ),
         _step("rule_set", rules, request.rules, selection, seed=seed),
+        _ranking(spec),
         _step("enrichment", enrichment, request.enrichment, selection, seed=seed),
         _step(
             "network", NetworkSpec(**subject, options=request.network), request.network, selection
         ),
     ]
+
+
+def _ranking(spec: StudySpec) -> StepJob:
+    """Of all measured features: a list of candidates would rob the terms of their competitors."""
+    own, options = spec.arms[0].selection, spec.request.ranked_enrichment
+    fields = own.request.model_dump(mode="json", include=set(CohortRequest.model_fields))
+    fields["candidates"] = {"blocks": own.request.candidates.blocks}
+    # Nothing here is to be assayed, and imputing by neighbours would cost more than all the rest.
+    fields["preparation"] |= {"min_abundant": 0.0, "imputation": "median"}
+    ranking = RankedEnrichmentSpec(
+        cohort=CohortRequest(**fields),
+        dataset=own.dataset,
+        references=spec.references,
+        options=options,
+        seed=own.seed,
+    )
+    request = fields | options.model_dump(mode="json") | {"seed": own.seed}
+    return StepJob("ranked_enrichment", ranking, request, optional=True)
 
 
 STUDY = Kind(

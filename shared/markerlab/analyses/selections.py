@@ -12,18 +12,24 @@ from markerlab.runtime.jobs.inputs import Inputs
 
 
 def specify_selection(
-    request: SelectionRequest, inputs: Inputs, batch_column: str | None = None
+    request: SelectionRequest,
+    inputs: Inputs,
+    batch_column: str | None = None,
+    compared: bool = False,
 ) -> tuple[SelectionSpec, Designed[SelectionRequest], float]:
-    """With its cohort's design, and a forecast of the CPU seconds."""
+    """With its cohort's design, and a forecast of the CPU seconds.
+
+    A method that is `compared` with JCD on paired tissues selects among its projections.
+    """
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
     seed = seed_or_random(request.seed)
     request = request.model_copy(update={"seed": seed})
     request.method.check()
-    if request.tissues and not request.method.pairs_tissues:
+    if request.tissues and not (request.method.pairs_tissues or compared):
         raise Refusal(
             "unsuitable_method",
             f"The method '{request.method.name}' does not pair 'tissues', as 'jcd' does. Choose "
-            "one tissue with 'where'.",
+            "one tissue with 'where', or put it under 'compare' in a study by 'jcd'.",
         )
     designed = work_out_design(inputs.storage, dataset, request, batch_column)
     cohort = designed.cohort

@@ -38,7 +38,7 @@ class InterpretationSpec(BaseModel):
     features: list[str]
     # Of any types: `loaded_references` gives a workspace's. Those not needed are ignored.
     references: list[StoredReference]
-    molecule: Molecule | None = None  # None: whichever most features are
+    molecule: Molecule | None = None  # None: each feature is what its name says
     # What chose the features. An enrichment takes that selection's candidates as its background.
     selection: SelectionSpec | None = None
 
@@ -58,7 +58,7 @@ class NetworkSpec(InterpretationSpec):
 
 class Interpretation(BaseModel):
     conclusion: str
-    molecule: str | None = Field(None, description="mirna or gene.")
+    molecule: str | None = Field(None, description="mirna, gene or both.")
     n_mirnas: int = 0
     n_genes: int = 0
     unused: list[str] = Field(
@@ -75,10 +75,12 @@ class Term(BaseModel):
     fold_enrichment: float
     p_value: float
     p_adjusted: float
+    molecule: str | None = Field(None, description="gene, or mirna if the hits are targets.")
 
 
 class CollectionSummary(BaseModel):
     name: str
+    molecule: str | None = None
     n_terms: int = Field(description="Tested, and corrected for; those without a hit too.")
     n_background: int = Field(description="Genes of the background that some term holds.")
     n_listed: int = Field(description="The genes or targets among those.")

@@ -29,7 +29,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
         "front": Plot(("front", "runs"), search.front),
         "appearance": Plot(("runs",), search.appearance),
         "p_value_error": Plot(("singles", "pairs"), pairs.p_value_against_error),
-        "pair": Plot(("boundaries", "projections"), pairs.scatter, ranked=True),
+        "pair": Plot(("boundaries", "projections", "pair_projections"), pairs.scatter, ranked=True),
         "feature_heat_map": Plot(("projections", "clusters", "dendrograms"), heat_maps.features),
         "pair_heat_map": Plot(("pair_projections", "clusters", "dendrograms"), heat_maps.pairs),
         "correlation_heat_map": Plot(("correlations", "clusters"), heat_maps.correlations),
@@ -52,6 +52,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
         "tissue_box": Plot(("tissue_markers", "tissue_values"), markers.panels),
         "tissue_volcano": Plot(("tissue_features",), markers.volcano),
     },
+    "ranked_enrichment": {"terms": Plot(("terms",), enrichment.ranked_terms)},
     "enrichment": {
         "terms": Plot(("terms",), enrichment.terms),
         "intersection_terms": Plot(("intersection_terms",), enrichment.terms),

@@ -22,13 +22,15 @@ _ACCESSION = re.compile(r"[A-Za-z-]+[:-]?\d+")
 _SUFFIX = re.compile(r"%WikiPathways.*| Homo sapiens \w+$")
 
 
+def term_name(term: str, description: str) -> str:
+    """The description, where the term is only an accession."""
+    worded = _ACCESSION.fullmatch(term) and description and "://" not in description
+    return description if worded else _SUFFIX.sub("", term)
+
+
 def _term_labels(top: pa.Table) -> list[str]:
-    labels = []
-    for row in top.select(["term", "description"]).to_pylist():
-        term, description = row.values()
-        worded = _ACCESSION.fullmatch(term) and description and "://" not in description
-        labels.append(label(description if worded else _SUFFIX.sub("", term), 55))
-    return labels
+    rows = top.select(["term", "description"]).to_pylist()
+    return [label(term_name(**row), 55) for row in rows]
 
 
 def _rows(figure: Figure, labels: list[str], if_none: str) -> Axes:
@@ -62,8 +64,35 @@ def terms(figure: Figure, table: pa.Table) -> None:
 
 
 @picture
+def ranked_terms(figure: Figure, table: pa.Table) -> None:
+    top = table.slice(0, _MOST_ROWS)
+    contrasts, molecules = (top[name].to_pylist() for name in ("contrast", "molecule"))
+    labels, contrast = _term_labels(top), label(contrasts[0], 30)
+    if len(set(contrasts)) > 1:
+        labels = [f"{name} ({label(own, 20)})" for name, own in zip(labels, contrasts, strict=True)]
+        contrast = "the class"
+    labels = [
+        f"miRNAs against {name}" if molecule == "mirna" else name
+        for name, molecule in zip(labels, molecules, strict=True)
+    ]
+    axes, rows = _rows(figure, labels, ""), np.arange(len(top))
+    z, significant = np.asarray(top["z"]), np.asarray(top["p_adjusted"]) <= 0.05
+    for shown, colour, meaning in (
+        (significant & (z > 0), RED, f"Higher with {contrast}"),
+        (significant & (z < 0), BLUE, f"Lower with {contrast}"),
+        (~significant, GREY, "Not significant after correction"),
+    ):
+        if shown.any():
+            axes.barh(rows[shown], z[shown], color=colour, label=meaning)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_xlabel("z, the weaker of the two tests'")
+    figure.legend(loc="outside lower center", ncols=3, fontsize="small")
+
+
+@picture
 def mirna_heat_map(figure: Figure, each: pa.Table, union: pa.Table) -> None:
     """Which miRNAs carry each of the union's best terms."""
+    union = union.filter(pc.field("mirnas").is_valid())  # a signature's genes have rows too
     top, key = union.slice(0, _MOST_ROWS), ["collection", "term", "description"]
     axes = _rows(figure, _term_labels(top), "No term has a hit")
     if not len(top):

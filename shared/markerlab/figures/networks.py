@@ -30,7 +30,9 @@ def network(figure: Figure, nodes: pa.Table, edges: pa.Table) -> None:
         side = side.append_column(
             "best", pc.index_in(side["name"], edges[molecule].combine_chunks())
         )
-        side = side.sort_by([("degree", "descending"), ("best", "ascending")])
+        side = side.sort_by(
+            [("queried", "descending"), ("degree", "descending"), ("best", "ascending")]
+        )
         sides[molecule] = side["name"][:_MOST_NODES].to_pylist()
     among = pc.field("mirna").isin(pa.array(sides["mirna"], pa.string()))
     shown = edges.filter(among & pc.field("gene").isin(pa.array(sides["gene"], pa.string())))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, JsonValue
 from markerlab.contracts.enrichments import EnrichmentResult, NetworkResult
 from markerlab.contracts.evaluations import DRAWS, EvaluationResult, Metric
 from markerlab.contracts.marker_statistics import MarkerStatisticsResult
+from markerlab.contracts.ranked_enrichments import RankedEnrichmentResult
 from markerlab.contracts.rule_sets import RuleSetResult
 from markerlab.contracts.selections import SelectionResult
 from markerlab.methods.assessment.intervals import difference_interval
@@ -46,6 +47,10 @@ class Findings(BaseModel):
     @property
     def enrichment(self) -> EnrichmentResult | None:
         return self._result("enrichment", EnrichmentResult)
+
+    @property
+    def ranked_enrichment(self) -> RankedEnrichmentResult | None:
+        return self._result("ranked_enrichment", RankedEnrichmentResult)
 
     @property
     def network(self) -> NetworkResult | None:

@@ -17,7 +17,7 @@ CAPTIONS: dict[str, dict[str, str]] = {
         "p_value_error": "The singles and the strongest pairs, by p-value and by error.",
         "feature_heat_map": "The candidates' features. Lines part the cliques.",
         "pair_heat_map": "The candidate pairs.",
-        "pair": "The pair with most votes.",
+        "pair": "The leading pair.",
         "correlation_heat_map": "Correlations between the candidates' features.",
     },
     "marker_statistics": {
@@ -33,8 +33,9 @@ CAPTIONS: dict[str, dict[str, str]] = {
         "repeats": "The features that the rules repeat most.",
         "graph": "The strongest rules of one class.",
     },
+    "ranked_enrichment": {"terms": "The leading terms in the ranking of all features."},
     "enrichment": {
-        "terms": "The leading terms.",
+        "terms": "The leading terms for the signature.",
         "mirna_heat_map": "Those terms, for each miRNA alone.",
         "diseases": "Diseases linked to these miRNAs.",
     },

@@ -1,6 +1,7 @@
 """The methods paragraph, written from what really ran."""
 
 from markerlab.contracts.problems import joined
+from markerlab.contracts.references import Citation
 from markerlab.contracts.selections import PREPARATION
 from markerlab.studies.report.findings import Findings
 from markerlab.studies.report.wording import name
@@ -102,12 +103,25 @@ def _interpretation(findings: Findings) -> list[str]:
             "bonferroni": "Bonferroni's correction",
         }.get(rules.correction, "no p-values")
         sentences.append(f"Association rules were mined on the signature, with {correction}.")
-    if enrichment := findings.enrichment:
-        test = (
-            "against matched random sets of miRNAs"
-            if enrichment.molecule == "mirna"
-            else "by Fisher's test"
+    if ranked := findings.ranked_enrichment:
+        sentences.append(
+            "All features were ranked by their correlation with the outcome, and each term was "
+            f"tested against {ranked.permutations:,} shuffles of the outcome, with max-T "
+            "correction, and against random features, with Benjamini-Hochberg adjustment, using "
+            f"{_sources(ranked.references)}."
         )
-        sources = [f"{each.name} (release {each.release})" for each in enrichment.references]
-        sentences.append(f"Enrichment was tested {test}, using {joined(sources)}.")
+    if enrichment := findings.enrichment:
+        tests = {
+            "gene": "by Fisher's test",
+            "mirna": "against matched random sets of miRNAs",
+            "both": "by Fisher's test for genes and against matched random sets for miRNAs",
+        }
+        sentences.append(
+            f"The signature's enrichment was tested {tests[enrichment.molecule or 'gene']}, using "
+            f"{_sources(enrichment.references)}."
+        )
     return sentences
+
+
+def _sources(references: list[Citation]) -> str:
+    return joined([f"{each.name} (release {each.release})" for each in references])

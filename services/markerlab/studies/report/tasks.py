@@ -15,6 +15,7 @@ from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Notice
 from markerlab.contracts.models import FILE
 from markerlab.figures.catalogue import PLOTS
+from markerlab.figures.enrichment import term_name
 from markerlab.runtime import logs
 from markerlab.runtime.http.tables import table_csv
 from markerlab.runtime.jobs.context import Finished, StoredTable, TaskContext
@@ -70,6 +71,8 @@ def _template() -> Template:
             wording.p_value,
             wording.interval,
             wording.sentence_case,
+            wording.tissue_reading,
+            term_name,
         )
     }
     return environment.get_template("report.html")

@@ -1,5 +1,6 @@
 """The names and numbers of a report, as a reader sees them."""
 
+from markerlab.contracts.cohorts import Tissues
 from markerlab.contracts.evaluations import Metric
 from markerlab.contracts.selections import SelectedFeature
 
@@ -23,10 +24,13 @@ NAMES = {
     "xgboost": "XGBoost",
     "autoencoder": "auto-encoder",
     "lasso": "lasso",
+    "nonlinear": "non-linear model of all features",
     "top_k": "top features by filter",
     "covariates": "clinical covariates",
     "covariates_and_signature": "covariates with the signature",
     "rule_set": "association rules",
+    "ranked_enrichment": "enrichment of the ranking",
+    "enrichment": "enrichment of the signature",
     "network": "target network",
     "model": "frozen model",
     "log2_fold_change": "log2 fold change",
@@ -64,3 +68,14 @@ def interval(metric: Metric) -> str:
     if metric.low is None:
         return number(metric.value)
     return f"{number(metric.value)} ({number(metric.low)} to {number(metric.high)})"
+
+
+def tissue_reading(tissues: Tissues, case_weight: float, control_weight: float) -> str:
+    """A tissue counts if it has at least half the weight of the other."""
+    if abs(control_weight) < abs(case_weight) / 2:
+        return f"mostly {tissues.case}"
+    if abs(case_weight) < abs(control_weight) / 2:
+        return f"mostly {tissues.control}"
+    if case_weight * control_weight < 0:
+        return f"{tissues.case} against {tissues.control}"
+    return f"{tissues.case} and {tissues.control} together"

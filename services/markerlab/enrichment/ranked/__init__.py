@@ -1,0 +1,1 @@
+"""Ranked enrichments: the terms at either end of the ranking of all features."""
