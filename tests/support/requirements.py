@@ -37,3 +37,12 @@ def make(target):
         ["make", target, f"PYTHON={sys.executable}"], cwd=ROOT, capture_output=True, text=True
     )
     assert made.returncode == 0, made.stdout + made.stderr
+
+
+def r_script(code, package):
+    """What R prints, with the package loaded."""
+    rscript = program("Rscript")
+    if subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+        unavailable(f"R's package {package} is not installed")
+    command = [rscript, "-e", f"library({package}); {code}"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout

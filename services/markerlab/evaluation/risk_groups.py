@@ -25,6 +25,7 @@ def compare_risk_groups(
         n_high=high.sum(),
         p_value=comparison.p_value,
         hazard_ratio=Metric(**asdict(ratio)),
+        variance_factor=inflation,
     )
     numbers = {
         "p_value": comparison.p_value,

@@ -3,33 +3,38 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from markerlab.cohorts.cohort import Cohort, load_cohort
-from markerlab.cohorts.covariates import covariate_matrix
+from markerlab.cohorts.cohort import load_cohort
+from markerlab.cohorts.covariates import named_covariates
 from markerlab.cohorts.features import Prepared, prepare
 from markerlab.cohorts.samples import among
 from markerlab.contracts.cohorts import FixedPanel
-from markerlab.contracts.evaluations import EvaluationSpec, LinearModel, ModelChoice
+from markerlab.contracts.evaluations import (
+    COMBINED,
+    COVARIATES,
+    EvaluationSpec,
+    LinearModel,
+    ModelChoice,
+)
 from markerlab.contracts.selections import MachineSettings
 from markerlab.errors import UnusableData
+from markerlab.evaluation.clinical.folds import FoldRisks, at_operating_point, fold_risks
 from markerlab.evaluation.fitting import LEARNERS, fit_model
 from markerlab.evaluation.splitting import Fold
-from markerlab.methods.arrays import Flags, Integers, Singles
-from markerlab.methods.assessment.pooled import poolable_scores
+from markerlab.methods.arrays import Flags, Floats, Integers, Singles
+from markerlab.methods.assessment.pooled import head_scores, poolable_scores
+from markerlab.methods.clinical.covariates import filled, fit_clinical, means_of
 from markerlab.methods.filters import strengths, strongest
 from markerlab.methods.models.predictors import Fitted, constant, fit
+from markerlab.methods.models.scorers import Values
+from markerlab.methods.outcomes import Survival
 from markerlab.methods.predictions import Predictions
 from markerlab.methods.training import Training
-from markerlab.preparation.pipeline import fit_preparation
-from markerlab.preparation.step import Measurements, Recipe
 from markerlab.runtime.jobs.context import TaskContext
-
-# Beside markers, covariates are scaled up, which cuts their penalty to a tenth: they were not
-# selected on these outcomes, so they need less shrinking.
-_COVARIATE_SCALE = np.float32(np.sqrt(10))
 
 
 class FoldWork(BaseModel):
@@ -46,13 +51,19 @@ class FoldScores(BaseModel):
     poolable: list[list[list[float]]]  # heads x held-out samples
     train: list[dict[str, float | None]]
     validation: list[dict[str, float | None]]
+    risks: dict[str, FoldRisks] = {}  # for survival; of the covariates' baselines too
 
 
 @dataclass(frozen=True)
 class _Contender:
     fitted: Fitted
     training: Training
-    unseen: Singles
+    unseen: Values
+    n_features: int
+
+    @classmethod
+    def of(cls, fitted: Fitted, training: Training, unseen: Singles) -> Self:
+        return cls(fitted, training, unseen, fitted.predictor.count_used(training))
 
 
 def contender_names(spec: EvaluationSpec) -> tuple[list[str], list[str]]:
@@ -62,7 +73,7 @@ def contender_names(spec: EvaluationSpec) -> tuple[list[str], list[str]]:
     for model in spec.options.models:
         seen[model.name] += 1
         models.append(model.name if seen[model.name] == 1 else f"{model.name}_{seen[model.name]}")
-    clinical = ["covariates", "covariates_and_signature"] if spec.options.covariates else []
+    clinical = [COVARIATES, COMBINED] if spec.options.covariates else []
     return models, [*spec.options.baselines, *clinical]
 
 
@@ -73,8 +84,14 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     prepared = prepare(
         context.storage, dataset, request, cohort, work.fold.seed, held_out, in_fold=True
     )
-    contenders = list(_contenders(work, cohort, prepared, held_out))
-    predictions = [each.fitted.predictor.predict(each.unseen) for each in contenders]
+    options, contenders = work.spec.options, list(_contenders(work, prepared))
+    if options.covariates:
+        covariates = named_covariates(cohort, options.covariates)
+        contenders += _with_covariates(contenders[0], covariates, held_out)
+    predictions = [
+        at_operating_point(each.fitted, each.unseen, each.training, options.operating_point)
+        for each in contenders
+    ]
     if not all(np.isfinite(each.score).all() for each in predictions):
         # The compiled metrics would count such a score as right.
         raise UnusableData("A model gave no finite score. Look for extreme values in the data.")
@@ -83,8 +100,9 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     seen = [each.fitted.predictor.predict(each.training.values) for each in models]
     return FoldScores(
         key=context.save_state(Predictions.stack(predictions)),
-        n_features=[each.fitted.predictor.count_used(each.training) for each in contenders],
+        n_features=[each.n_features for each in contenders],
         poolable=[poolable_scores(*each).tolist() for each in zip(predictions, seen, strict=False)],
+        risks=_risks(work.spec, contenders, predictions),
         train=[outcome.point_values(each, whole) for each in seen],
         validation=[
             outcome.point_values(each.fitted.validation, each.fitted.folds) for each in models
@@ -92,14 +110,29 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     )
 
 
-def _contenders(
-    work: FoldWork, cohort: Cohort, prepared: Prepared, held_out: Flags
-) -> Iterator[_Contender]:
+def _risks(
+    spec: EvaluationSpec, contenders: list[_Contender], predictions: list[Predictions]
+) -> dict[str, FoldRisks]:
+    models, baselines = contender_names(spec)
+    outcome, horizons = contenders[0].training.outcome, spec.options.horizons
+    if not (isinstance(outcome, Survival) and horizons):
+        return {}
+    risks: dict[str, FoldRisks] = {}
+    for name, each, own in zip(models + baselines, contenders, predictions, strict=True):
+        # A baseline may share a model's name.
+        if name in (*models, COVARIATES, COMBINED) and name not in risks:
+            risks[name] = fold_risks(own, each.fitted, outcome, horizons)
+    return risks
+
+
+def _contenders(work: FoldWork, prepared: Prepared) -> Iterator[_Contender]:
     options, training = work.spec.options, prepared.training
 
     def on_features(model: ModelChoice, features: Integers, fixed: bool = False) -> _Contender:
         fitted = fit_model(model, training, features, work.svm, fixed)
-        return _Contender(fitted, training.with_features(features), prepared.held_out_of(features))
+        return _Contender.of(
+            fitted, training.with_features(features), prepared.held_out_of(features)
+        )
 
     signature = prepared.numbers(work.signature)
     for model in options.models:
@@ -114,20 +147,17 @@ def _contenders(
             yield on_features(LinearModel(name="ridge") if model.name == "panel" else model, top)
         else:
             learner = constant if baseline == "no_features" else LEARNERS[baseline]
-            yield _Contender(fit(training, learner), training, prepared.held_out)
-    if options.covariates:
-        seen, new = _prepared_covariates(covariate_matrix(cohort, options.covariates), held_out)
-        with_signature = (
-            np.hstack([seen, training.with_features(signature).values]),
-            np.hstack([new, prepared.held_out_of(signature)]),
-        )
-        for values, unseen in (seen, new), with_signature:
-            own = Training.of(values, training.outcome, training.patients, training.seed)
-            yield _Contender(fit(own, LEARNERS["ridge"]), own, unseen)
+            yield _Contender.of(fit(training, learner), training, prepared.held_out)
 
 
-def _prepared_covariates(design: Singles, held_out: Flags) -> tuple[Singles, Singles]:
-    recipe = Recipe.plain(design.shape[1], max_missing=0.999999, min_expressed=0)
-    fitted = fit_preparation(Measurements(design[~held_out]), recipe)
-    new = fitted.preparation(Measurements(design[held_out]))
-    return _COVARIATE_SCALE * fitted.training.values, _COVARIATE_SCALE * new.values
+def _with_covariates(model: _Contender, covariates: Floats, held_out: Flags) -> list[_Contender]:
+    """The covariates alone, and beside the model's score."""
+    covariates = filled(covariates, means_of(covariates[~held_out]))
+    seen, new, training = covariates[~held_out], covariates[held_out], model.training
+    inner = head_scores(model.fitted.validation).T
+    outer = head_scores(model.fitted.predictor.predict(model.unseen)).T
+    alone, both = fit_clinical(training, seen), fit_clinical(training, seen, inner)
+    return [
+        _Contender(alone, training, new, seen.shape[1]),
+        _Contender(both, training, np.hstack([new, outer]), seen.shape[1] + model.n_features),
+    ]

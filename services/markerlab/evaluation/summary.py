@@ -23,6 +23,8 @@ from markerlab.contracts.evaluations import (
     TunedScore,
 )
 from markerlab.evaluation.checks import check_within_design
+from markerlab.evaluation.clinical.findings import assess
+from markerlab.evaluation.clinical.folds import out_of_fold
 from markerlab.evaluation.diagnostics import diagnostic_tables
 from markerlab.evaluation.risk_groups import compare_risk_groups
 from markerlab.evaluation.scoring import FoldScores, contender_names
@@ -72,6 +74,12 @@ def summarise(work: SummaryWork, context: TaskContext) -> Finished[EvaluationRes
     frequencies = {feature: count / len(signatures) for feature, count in chosen.items()}
     risk_groups, tables = _describe(spec, cohort, folds, contenders, best)
     tables["stability"] = stability_table(frequencies, spec.signature.features)
+    named = dict(zip(baselines, contenders[len(models) :], strict=True))
+    named[models[best]] = contenders[best]
+    risks = [fold.scores.risks for fold in work.folds if fold.repeat == 0]
+    unseen = out_of_fold(spec, cohort, models[best], named, risks, folds[0])
+    findings, clinical = assess(unseen, spec.options, estimates, spec.options.prevalence)
+    tables |= clinical
     gain = bootstrap.advantage(draws[-1], draws[-2]) if spec.options.covariates else None
 
     estimate, column = spec.signature.estimate, spec.options.validation.fold_column
@@ -88,6 +96,7 @@ def summarise(work: SummaryWork, context: TaskContext) -> Finished[EvaluationRes
     result = EvaluationResult(
         **dict(cohort.summary()),
         **dict(found),
+        **dict(findings),
         estimate=estimate,
         # Until the open checks are settled.
         verdict=verdict_of(estimate, found.checks, found.association),
@@ -155,7 +164,7 @@ def _describe(
             table.add_column(0, "model", pa.repeat(label, len(table)))
             for label, table in zip(labels, each, strict=True)
         ),
-    } | diagnostic_tables(cohort.outcome, cohort.class_names, contenders[best], folds)
+    } | diagnostic_tables(cohort.outcome, cohort.class_names, contenders[best])
     if not isinstance(cohort.outcome, Survival):
         return None, tables
     unit, high = (

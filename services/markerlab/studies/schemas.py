@@ -2,6 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from markerlab.contracts.clinical import OperatingPoint
 from markerlab.contracts.enrichments import EnrichmentOptions, NetworkOptions
 from markerlab.contracts.evaluations import VERDICTS, EvaluationOptions, Metric, ShuffleCost
 from markerlab.contracts.methods import MethodChoice
@@ -23,6 +24,14 @@ class StudyRequest(SelectionRequest):
         "'method': taking the best of them would flatter it.",
     )
     evaluation: EvaluationOptions = EvaluationOptions()
+    operating_point: OperatingPoint | None = Field(
+        None, description="For the evaluation and the frozen model."
+    )
+    model_covariates: bool = Field(
+        False,
+        description="The frozen model takes 'evaluation.covariates' beside the markers. With "
+        "'adjust_for' it always does.",
+    )
     rules: RuleOptions = RuleOptions()
     ranked_enrichment: RankingOptions = RankingOptions()
     enrichment: EnrichmentOptions = EnrichmentOptions()

@@ -15,6 +15,7 @@ from markerlab.contracts.evaluations import (
 )
 from markerlab.contracts.marker_statistics import MarkerOptions, MarkerStatisticsSpec
 from markerlab.contracts.models import Freezing, ModelSpec
+from markerlab.contracts.problems import Refusal
 from markerlab.contracts.ranked_enrichments import RankedEnrichmentSpec
 from markerlab.contracts.references import NAME_TYPES, StoredReference
 from markerlab.contracts.rule_sets import RuleSetSpec
@@ -45,7 +46,7 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
             compared=bool(arms),
         )
         # The baselines and the permutation test belong to the study's own method.
-        options = request.evaluation
+        options = _evaluation_options(request)
         if arms:
             validation = arms[0].evaluation.validation.model_copy(update={"permutations": 0})
             # On paired tissues every method gets JCD's model, as in its paper's Table 1.
@@ -85,6 +86,16 @@ def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPrevi
     return spec, preview
 
 
+def _evaluation_options(request: StudyRequest) -> EvaluationOptions:
+    options = request.evaluation
+    if request.model_covariates and not (options.covariates or request.adjust_for):
+        raise Refusal("invalid_request", "'model_covariates' needs 'evaluation.covariates'.")
+    point = request.operating_point or options.operating_point
+    if options.operating_point not in (None, point):
+        raise Refusal("invalid_request", "Give one 'operating_point', not two that differ.")
+    return options.model_copy(update={"operating_point": point})
+
+
 def _skipped(request: StudyRequest, references: list[StoredReference]) -> dict[str, str]:
     loaded, reasons = {reference.type for reference in references}, {}
     if request.outcome.type != "class":
@@ -118,14 +129,12 @@ def plan(spec: StudySpec) -> Plan[Finished[StudyResult]]:
     ended = yield from run_steps("evaluating and interpreting", evaluating + others, later=3)
     evaluations, rest = [Evaluated(**dict(each)) for each in ended[:n]], ended[n:]
     if "model" not in spec.skipped:
-        work = Freezing.of(
-            specs[0],
-            evaluations[0].result,
-            evaluations[0].tables["predictions"].key,
-        )
-        freezing = StepJob(
-            "model", ModelSpec(work=work), {"evaluation_id": evaluations[0].id}, optional=True
-        )
+        keys = {name: table.key for name, table in evaluations[0].tables.items()}
+        work = Freezing.of(specs[0], evaluations[0].result, keys, spec.request.model_covariates)
+        request: dict[str, JsonValue] = {"evaluation_id": evaluations[0].id}
+        if work.covariates:
+            request["covariates"] = [*work.covariates]
+        freezing = StepJob("model", ModelSpec(work=work), request, optional=True)
         rest += yield from run_steps("freezing the model", [freezing], later=2)
     findings = Findings(spec=spec, selections=selections, evaluations=evaluations, others=rest)
     drawings = yield from run_tasks("drawing", tasks.draw, tasks.sketches(findings), later=1)

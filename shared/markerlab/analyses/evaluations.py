@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import TypeAdapter
 
+from markerlab.analyses.clinical import check_clinical
 from markerlab.cohorts.cohort import Cohort, own_where_missing
-from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.samples import MISSING
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.evaluations import (
@@ -108,17 +108,7 @@ def check_evaluation(
     models = _choose_models(options.models, request)
     if any(isinstance(model, SVMModel) for model in models):
         check_searchable(cohort.outcome.heads()[0])
-    if own := sorted(set(options.covariates) & set(request.outcome.columns)):
-        detail = f"{listed(own)} is the outcome, so it cannot be a covariate."
-        raise Refusal("unusable_covariate", detail)
-    if validation.fold_column in options.covariates:
-        detail = (
-            f"{listed([validation.fold_column])} is the fold column, so a fold's value of it is "
-            "never seen in training. Leave it out of 'covariates'."
-        )
-        raise Refusal("unusable_covariate", detail)
-    if options.covariates:
-        covariate_matrix(cohort, options.covariates)
+    options = check_clinical(options, request, cohort)
 
     # Whatever the seed, the folds hold about the same numbers of each class.
     folds = outer_folds(cohort, validation, np.random.default_rng(0))

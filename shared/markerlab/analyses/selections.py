@@ -1,5 +1,6 @@
 """Checking a selection's request, and filling in its defaults."""
 
+from markerlab.analyses.clinical import check_columns
 from markerlab.analyses.hindsight import find_hindsight
 from markerlab.cohorts.design import Designed, work_out_design
 from markerlab.cohorts.features import load_features
@@ -34,6 +35,7 @@ def specify_selection(
     designed = work_out_design(inputs.storage, dataset, request, batch_column)
     cohort = designed.cohort
     request = designed.request.with_defaults(cohort.summary())
+    check_columns(cohort, request.outcome, request.adjust_for)
     features = load_features(inputs.storage, dataset, request)
     n_candidates = int((features.candidates | features.required).sum())
     selector = request.selector()

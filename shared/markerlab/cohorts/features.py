@@ -8,12 +8,14 @@ from typing import get_args
 import numpy as np
 
 from markerlab.cohorts.cohort import Cohort, Members
+from markerlab.cohorts.covariates import named_covariates
 from markerlab.cohorts.restated import restating_features
 from markerlab.cohorts.samples import among
 from markerlab.contracts.cohorts import CohortRequest, FixedPanel
 from markerlab.contracts.datasets import FEATURE_ID, ROLE, Role, StoredDataset
-from markerlab.contracts.problems import Refusal, choices, listed
-from markerlab.methods.arrays import Flags, Integers, Singles, Texts
+from markerlab.contracts.problems import Refusal, choices, joined, listed
+from markerlab.methods.arrays import Flags, Floats, Integers, Singles, Texts
+from markerlab.methods.clinical.covariates import Adjustment
 from markerlab.methods.training import Training, side_by_side
 from markerlab.preparation.normalisers import log_levels
 from markerlab.preparation.pipeline import FittedPreparation, fit_preparation
@@ -123,6 +125,14 @@ class Prepared:
     fitted: FittedPreparation
     training: Training
     unseen: Measurements  # the held-out samples, as measured
+    # It takes out of every feature what the covariates in `adjust_for` explain.
+    adjustment: Adjustment | None
+    unseen_covariates: Floats
+
+    @property
+    def unadjusted(self) -> Training:
+        values = side_by_side(self.fitted.training.values, self.training.n_tissues)
+        return replace(self.training, values=values)
 
     @property
     def feature_ids(self) -> Texts:
@@ -134,13 +144,19 @@ class Prepared:
     @cached_property
     def held_out(self) -> Singles:
         """For a model of all the features."""
-        return side_by_side(self.fitted.preparation(self.unseen).values, self.training.n_tissues)
+        return self._adjusted(self.fitted.preparation(self.unseen), slice(None))
 
     def held_out_of(self, features: Integers) -> Singles:
         """As a model frozen on these features would prepare them."""
         preparation, inputs = self.fitted.preparation.restrict(features)
         own = preparation(replace(self.unseen, values=self.unseen.values[:, inputs]))
-        return side_by_side(own.values, self.training.n_tissues)
+        return self._adjusted(own, self.training.columns(features))
+
+    def _adjusted(self, unseen: Measurements, columns: Integers | slice) -> Singles:
+        values = side_by_side(unseen.values, self.training.n_tissues)
+        if self.adjustment is None:
+            return values
+        return self.adjustment.of_columns(columns)(values, self.unseen_covariates)
 
 
 def prepare(
@@ -156,8 +172,16 @@ def prepare(
     chosen = np.ones(len(cohort.rows), np.bool_) if held_out is None else ~held_out
     fitted = fit_on_cohort(storage, dataset, request, cohort, chosen, in_fold=in_fold)
     n_tissues = len(cohort.tissue_rows)
+    values, adjustment = side_by_side(fitted.training.values, n_tissues), None
+    covariates = named_covariates(cohort, request.adjusted_for())
+    if covariates.shape[1]:
+        adjustment = Adjustment.fit(values, covariates[chosen])
+        values = adjustment(values, covariates[chosen])
+        names = joined(request.adjusted_for())
+        sentence = f"Each feature was then replaced by its residual from a regression on {names}."
+        fitted = replace(fitted, sentences=[*fitted.sentences, sentence])
     training = Training(
-        side_by_side(fitted.training.values, n_tissues),
+        values,
         cohort.outcome[chosen],
         cohort.patients[chosen],
         fitted.features.required,
@@ -166,7 +190,7 @@ def prepare(
         1 - count_by_column(fitted.training.imputed) / len(fitted.training.imputed),
     )
     unseen = measurements(storage.read_array(dataset.matrix), fitted.inputs.rows, cohort, ~chosen)
-    return Prepared(fitted, training, unseen)
+    return Prepared(fitted, training, unseen, adjustment, covariates[~chosen])
 
 
 def _require_references(

@@ -165,6 +165,10 @@ class CohortRequest(JobRequest, SampleChoice):
         """Those that the method is to look at, however rarely they are expressed."""
         return []
 
+    def adjusted_for(self) -> list[str]:
+        """The covariates whose part is taken out of every feature."""
+        return []
+
 
 class FixedPanel(CohortRequest):
     features: list[Text]

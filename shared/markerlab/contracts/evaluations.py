@@ -6,6 +6,14 @@ from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import JobRequest, Name, Seed, Strict, Text
+from markerlab.contracts.clinical import (
+    ClinicalFindings,
+    ClinicalOptions,
+    Horizons,
+    OperatingPoint,
+    Share,
+)
+from markerlab.contracts.clinical import Metric as Metric
 from markerlab.contracts.cohorts import (
     CohortSummary,
     FixedPanel,
@@ -25,6 +33,8 @@ from markerlab.contracts.selections import (
 # The primary metric on all patients (first) and on each resample.
 DRAWS = Artifact("draws", list[float | None])
 DEFAULT_FOLDS = 10
+# The baselines that covariates bring.
+COVARIATES, COMBINED = "covariates", "covariates_and_signature"
 Verdict = Literal["signal", "confounded", "association", "apparent", "no evidence of signal"]
 VERDICTS = (
     "'signal': it predicts, and no known design variable accounts for it. 'confounded': it "
@@ -116,13 +126,17 @@ class Subject(JobRequest, SampleChoice):
     prespecified: Prespecified = None
 
 
-class EvaluationOptions(Strict):
+class EvaluationOptions(ClinicalOptions):
     models: list[ModelChoice] = Field([], max_length=12, description="Default: the method's own.")
     baselines: list[BaselineName] = Field(
         ["no_features", "lasso", "top_k", "nonlinear"], max_length=5
     )
-    covariates: list[Text] = Field(
-        [], max_length=50, description="Sample columns, scored alone and with the signature."
+    operating_point: OperatingPoint | None = Field(None, description="Set inside each fold.")
+    prevalence: Share | None = Field(
+        None, description="Where the test will be used, for 'at_prevalence' and decision curves."
+    )
+    horizons: Horizons | None = Field(
+        None, description="Times at which survival is judged. Default: whole years, given a unit."
     )
     batch_column: Text | None = Field(None, description="Gives it the role 'batch' in 'design'.")
     validation: Validation = Validation()
@@ -164,15 +178,6 @@ class EvaluationSpec(BaseModel):
     options: EvaluationOptions
     seed: int
     shuffles: ShuffleCost = ShuffleCost()
-
-
-class Metric(BaseModel):
-    """A value with its 95% interval."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    reason: str | None = Field(description="Why there is no value.")
 
 
 class ModelScore(BaseModel):
@@ -222,6 +227,9 @@ class RiskGroups(BaseModel):
         description="Log-rank, allowing for cross-validation and for picking the best model."
     )
     hazard_ratio: Metric = Field(description="High against low.")
+    variance_factor: float | None = Field(
+        None, description="What the plain variances of both were multiplied by."
+    )
 
 
 class PermutationTest(BaseModel):
@@ -258,7 +266,7 @@ class ExplainingColumn(BaseModel):
     estimate: Metric
 
 
-class EvaluationResult(CohortSummary):
+class EvaluationResult(CohortSummary, ClinicalFindings):
     estimate: str = Field(
         description="'nested': the whole selection was repeated in every fold. 'fixed_panel': the "
         "features were given. 'apparent': some were chosen on these patients, so it is too high."

@@ -69,6 +69,8 @@ class Marker(BaseModel):
     effect: float | None
     p_value: float | None
     p_adjusted: float | None = Field(description="Benjamini-Hochberg, over all features tested.")
+    low: float | None = Field(None, description="Of the effect's 95% interval, if it has one.")
+    high: float | None = None
 
 
 class Comparison(BaseModel):
@@ -78,6 +80,7 @@ class Comparison(BaseModel):
         description="mann_whitney, wilcoxon_signed_rank, kruskal_wallis, spearman or cox."
     )
     effect: str = Field(description="The column of the tables that `markers` gives as 'effect'.")
+    effect_unit: str | None = Field(None, description="Of a hazard ratio, such as 'per doubling'.")
     n_compared: int = Field(description="Patients.")
     n_tested: int = Field(description="Features.")
     n_significant: int

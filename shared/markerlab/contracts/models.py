@@ -1,18 +1,20 @@
 """Frozen models, which a study also asks for."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Name, Seed, Strict, Text
+from markerlab.contracts.clinical import Columns, Covariate, Horizons, Metric, OperatingPoint
 from markerlab.contracts.cohorts import Tissues
 from markerlab.contracts.datasets import Unit
 from markerlab.contracts.evaluations import (
+    COMBINED,
     Check,
     EvaluationResult,
     EvaluationSpec,
-    Metric,
     ModelChoice,
     Subject,
 )
@@ -43,6 +45,11 @@ class ModelRequest(Subject):
     evaluation_id: Name | None = Field(None, description="Freeze its best model.")
     file_id: Name | None = Field(None, description="Import an uploaded export.")
     model: ModelChoice | None = Field(None, description="Default: the method's own.")
+    covariates: Columns = Field(
+        [], description="Sample columns that it takes beside the markers, as do 'adjust_for'."
+    )
+    operating_point: OperatingPoint | None = Field(None, description="Default: its evaluation's.")
+    horizons: Horizons | None = Field(None, description="Default: its evaluation's.")
     seed: Seed = None
 
 
@@ -63,18 +70,41 @@ class Freezing(BaseModel):
     model: ModelChoice
     performance: Performance
     predictions: str  # the key of the model's out-of-fold predictions
+    contender: str | None = None  # its name in that table, if the table has several
+    covariates: list[str] = []
+    operating_point: OperatingPoint | None = None
+    horizons: list[float] | None = None
 
     @classmethod
-    def of(cls, spec: EvaluationSpec, result: EvaluationResult, predictions: str) -> Self:
-        """Of an evaluation's best model."""
+    def of(
+        cls,
+        spec: EvaluationSpec,
+        result: EvaluationResult,
+        table_keys: Mapping[str, str],
+        with_covariates: bool = False,
+    ) -> Self:
+        """Of an evaluation's best model or, with its covariates, of its first."""
+        options = spec.options
         best = [model.name for model in result.models].index(result.best_model)
-        performance = Performance(**dict(result))
-        return cls(
+        alone = cls(
             evaluation=spec,
-            model=spec.options.models[best],
-            performance=performance,
-            predictions=predictions,
+            model=options.models[best],
+            performance=Performance(**dict(result)),
+            predictions=table_keys["predictions"],
+            operating_point=options.operating_point,
+            horizons=options.horizons,
         )
+        if not (with_covariates or spec.signature.request.adjusted_for()):
+            return alone
+        [combined] = (each for each in result.baselines if each.name == COMBINED)
+        changes = {
+            "model": options.models[0],
+            "performance": alone.performance.model_copy(update={"metrics": combined.metrics}),
+            "predictions": table_keys["all_predictions"],
+            "contender": f"baseline:{COMBINED}",
+            "covariates": options.covariates,
+        }
+        return alone.model_copy(update=changes)
 
 
 class Importing(BaseModel):
@@ -82,7 +112,7 @@ class Importing(BaseModel):
 
 
 class ModelSpec(BaseModel):
-    work: Importing | Freezing | EvaluationSpec
+    work: Importing | Freezing | EvaluationSpec  # whose covariates, if any, the model takes
 
 
 class ModelMarker(BaseModel):
@@ -103,6 +133,12 @@ class ModelResult(BaseModel):
     needs_size_factor: bool = Field(
         description="It was built on counts without reference genes, so a sample needs most of the "
         "training matrix's features, or its 'size_factor'."
+    )
+    covariates: list[Covariate] = Field([], description="Every sample must give these too.")
+    operating_point: OperatingPoint | None = None
+    cut_off: float | None = Field(None, description="The score that the operating point led to.")
+    prevalences: dict[Text, float] = Field(
+        {}, description="Each class's share in training, which probabilities assume by default."
     )
     n_samples: int
     performance: Performance

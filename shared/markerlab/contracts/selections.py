@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from markerlab.contracts.artifacts import Artifact
 from markerlab.contracts.base import Notice, Seed
+from markerlab.contracts.clinical import Columns
 from markerlab.contracts.cohorts import CohortRequest, CohortSummary
 from markerlab.contracts.datasets import StoredDataset, Unit
 from markerlab.contracts.methods import MethodChoice
@@ -19,7 +20,13 @@ PREPARATION = Artifact("preparation", list[str])  # what each step did, in words
 
 class SelectionRequest(CohortRequest):
     method: MethodChoice = PanelMethod(name="panel")
+    adjust_for: Columns = Field(
+        [], description="Sample columns. Markers are chosen for what they add to these."
+    )
     seed: Seed = None
+
+    def adjusted_for(self) -> list[str]:
+        return self.adjust_for
 
     def named_features(self) -> list[str]:
         return self.method.named_features()

@@ -1,6 +1,7 @@
 """The plots of each kind of job that a study's report draws on."""
 
 from markerlab.figures import (
+    clinical,
     enrichment,
     heat_maps,
     marker_maps,
@@ -20,6 +21,12 @@ _PERFORMANCE = {
     "calibration": Plot(("calibration",), performance.calibration),
     "confusion": Plot(("confusion",), performance.confusion),
     "predicted_actual": Plot(("residuals",), performance.predicted_against_actual),
+    "forest": Plot(("adjusted",), clinical.forest),
+    "calibration_curve": Plot(("calibration_curve", "calibration"), clinical.calibration_curve),
+    "survival_calibration": Plot(("survival_calibration",), clinical.survival_calibration),
+    "time_auc": Plot(("horizons",), clinical.time_auc),
+    "decision_curve": Plot(("decision_curve",), clinical.decision_curve),
+    "subgroups": Plot(("subgroups",), clinical.subgroups),
 }
 
 PLOTS: dict[str, dict[str, Plot]] = {

@@ -89,8 +89,8 @@ def _panels(figure: Figure, markers: pa.Table, values: pa.Table) -> None:
 
 
 def _evidence(marker: dict[str, Any]) -> str:
-    p, test = marker["p_adjusted"], "Cox " * ("log_rank_p_value" in marker)
-    return "no test" if p is None else f"{test}adjusted p = {p:.2g}"
+    p = marker["p_adjusted"]
+    return "no test" if p is None else f"false discovery rate {p:.2g}"
 
 
 def _boxes(figure: Figure, axes: Axes, values: pa.Table) -> None:

@@ -47,6 +47,8 @@ def describe_markers(
     tables = comparison_tables(tested, markers, time_unit)
     tables |= co_expression_tables(tested, markers, options.partners)
     comparison, between_tissues = _comparison(tested, tables["markers"]), None
+    if comparison.effect == "hazard_ratio":
+        comparison.effect_unit = "per doubling" if measured.has_fold_changes else "per unit"
 
     if tissues := spec.panel.tissues:
         is_case = Classes(np.repeat([1, 0], len(cohort.rows)))
@@ -84,7 +86,9 @@ def describe_markers(
 def _comparison(tested: Tested, markers: pa.Table) -> Comparison:
     [effect] = (name for name in _EFFECTS if name in tested.columns)
     p_adjusted = tested.columns["p_adjusted"]
-    shown = markers.select(["feature", effect, "p_value", "p_adjusted"])
+    limits = [name for name in ("low", "high") if name in markers.column_names]
+    shown = markers.select(["feature", effect, "p_value", "p_adjusted", *limits])
+    shown = shown.rename_columns({"feature": "id", effect: "effect"})
     return Comparison(
         test=tested.design.test,
         effect=effect,
@@ -92,9 +96,7 @@ def _comparison(tested: Tested, markers: pa.Table) -> Comparison:
         n_tested=(~np.isnan(p_adjusted)).sum(),
         n_significant=(p_adjusted <= _LEVEL).sum(),
         n_significant_markers=(markers["p_adjusted"].to_numpy() <= _LEVEL).sum(),
-        markers=[
-            Marker(**row) for row in shown.rename_columns(list(Marker.model_fields)).to_pylist()
-        ],
+        markers=[Marker(**row) for row in shown.to_pylist()],
     )
 
 

@@ -74,6 +74,15 @@ class StoredDecision(Strict):
     cut: Array
 
 
+class StoredClinical(Strict):
+    # Of the covariates' terms.
+    means: Array
+    slopes: Array  # terms x the markers' columns
+    limits: Array
+    heads: list[StoredLinear] = Field(min_length=1)
+    decision: StoredDecision
+
+
 class StoredRecalibration(Strict):
     slope: Array
     centre: Array
@@ -108,7 +117,10 @@ class ModelFile(Strict):
     steps: list[Annotated[AnyStep, Field(discriminator="kind")]] = Field(min_length=2)
     heads: list[Annotated[StoredHead, Field(discriminator="kind")]] = Field(min_length=1)
     decision: StoredDecision
+    clinical: StoredClinical | None = None  # takes the covariates and the heads' scores
     recalibration: StoredRecalibration
+    # False for version 1, whose probabilities stay at its training prevalence unless one is stated.
+    follows_case_mix: bool = True
     guard: StoredGuard
     population: StoredPopulation
     sentinel_population: StoredPopulation
@@ -156,6 +168,7 @@ def _from_version_1(file: dict[str, Any]) -> dict[str, Any]:
     }
     return file | {
         "format_version": 2,
+        "follows_case_mix": False,
         "other_inputs": inputs[len(normaliser_of) :],
         "steps": [
             {"kind": "normalise", "normalisers": normalisers, "normaliser_of": normaliser_of},

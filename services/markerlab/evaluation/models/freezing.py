@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import IO
 
 import numpy as np
-import pyarrow as pa
 from pydantic import ValidationError
 
 from markerlab.cohorts.cohort import Cohort, load_cohort
+from markerlab.cohorts.covariates import describe_covariates
 from markerlab.cohorts.features import prepare
 from markerlab.cohorts.overlap import take_fingerprints
 from markerlab.contracts.base import Notice
@@ -33,17 +33,17 @@ from markerlab.evaluation.models.exports import (
     with_digest,
 )
 from markerlab.evaluation.models.file import ModelFile
+from markerlab.evaluation.models.fitted_parts import Nested, clinical_part
+from markerlab.evaluation.models.formula import formula_tables
 from markerlab.evaluation.models.frozen import FrozenModel
 from markerlab.evaluation.predictions.application import apply_model
-from markerlab.evaluation.tables import probability_columns
 from markerlab.methods.application.guard import Guard
-from markerlab.methods.application.recalibration import Recalibration
 from markerlab.methods.application.shift import Population, choose_sentinels
-from markerlab.methods.models.scorers import SCORERS, Linear
+from markerlab.methods.clinical.horizons import default_horizons
+from markerlab.methods.models.scorers import SCORERS
 from markerlab.methods.outcomes import Survival
 from markerlab.methods.training import side_by_side
 from markerlab.preparation.normalise import Normalise
-from markerlab.preparation.scale import Scale
 from markerlab.preparation.step import Measurements
 from markerlab.runtime.jobs.context import Finished, TaskContext
 from markerlab.runtime.storage import upload_key
@@ -66,7 +66,11 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     number = {name: place for place, name in enumerate(prepared.feature_ids)}
     features, training = np.array([number[name] for name in signature.features]), prepared.training
     fixed = isinstance(request, FixedPanel)
-    predictor = fit_model(work.model, training, features, signature.svm, fixed).predictor
+    fitted = fit_model(work.model, training, features, signature.svm, fixed)
+    predictor, nested = fitted.predictor, Nested.read(storage, work, cohort)
+    # New samples are checked as they were measured, before any covariates are taken out.
+    training = prepared.unadjusted
+    point, sizes = work.operating_point, cohort.outcome.class_sizes()
 
     block_of = prepared.fitted.features.blocks
     sentinels = choose_sentinels(
@@ -81,7 +85,7 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
         outcome_type=request.outcome.type,
         classes=cohort.class_names,
         time_unit=request.outcome.time_unit,
-        horizons=_horizons(cohort),
+        horizons=_horizons(work, cohort),
         tissues=request.tissues,
         features=[
             ModelMarker(id=name, block=block.name, unit=block.unit)
@@ -89,8 +93,12 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
         ],
         reference_features=input_ids[normalise.reference_genes()].tolist(),
         needs_size_factor=any(each.takes_size_factor for each in normalise.normalisers),
+        covariates=describe_covariates(cohort, work.covariates),
+        operating_point=point,
+        cut_off=point and nested.cut_off(point),
+        prevalences=dict(zip(cohort.class_names, sizes / sizes.sum(), strict=True)),
         n_samples=len(cohort.rows),
-        performance=work.performance,
+        performance=nested.performance_at(point, work.performance) if point else work.performance,
     )
     own = training.with_features(features).values
     population = Population.fit(own, cohort.outcome)
@@ -104,7 +112,8 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
         steps=[*scaling.steps, *imputation.steps],
         heads=[{"kind": _KINDS[type(head)], **vars(head)} for head in predictor.heads],
         decision=vars(predictor.decision),
-        recalibration=vars(_recalibration(storage.read_table(work.predictions), cohort)),
+        clinical=clinical_part(work, cohort, prepared, features, fitted),
+        recalibration=vars(nested.recalibration()),
         guard=vars(Guard.fit(population.z_scores(own), missing)),
         population=vars(population),
         sentinel_population=vars(Population.fit(training.values[:, sentinels], cohort.outcome)),
@@ -122,20 +131,11 @@ def freeze(work: Freezing, context: TaskContext) -> Finished[ModelResult]:
     return finished
 
 
-def _horizons(cohort: Cohort) -> Sequence[float]:
-    """The quartiles of the event times, to two digits."""
-    if not isinstance(outcome := cohort.outcome, Survival):
+def _horizons(work: Freezing, cohort: Cohort) -> Sequence[float]:
+    if not isinstance(cohort.outcome, Survival):
         return []
-    quartiles = np.quantile(outcome.time[outcome.event], [0.25, 0.5, 0.75])
-    return sorted({float(f"{time:.2g}") for time in quartiles})
-
-
-def _recalibration(predictions: pa.Table, cohort: Cohort) -> Recalibration:
-    first = predictions.slice(0, len(cohort.rows))  # one repeat, in the cohort's order
-    chances = np.array([first[name] for name in probability_columns(cohort.class_names) if name])
-    if len(chances) == 1:
-        chances = np.vstack([1 - chances, chances])
-    return Recalibration.fit(np.asarray(first["score"]), chances, cohort.outcome)
+    unit = work.evaluation.signature.request.outcome.time_unit
+    return sorted(set(work.horizons or default_horizons(cohort.outcome, unit)))
 
 
 def import_file(work: Importing, context: TaskContext) -> Finished[ModelResult]:
@@ -186,13 +186,16 @@ def _try_out(model: FrozenModel) -> None:
     values += np.linspace(-0.1, 0.1, len(values), dtype=np.float32)[:, None]
     values[0, 0] = np.nan
     made_up = replace(scaled, values=values, unsized=np.zeros(len(values), np.bool_))
-    applied = apply_model(model, made_up, description.horizons)
+    covariates = np.zeros((6, len(model.covariate_of_term)))
+    applied = apply_model(model, made_up, covariates, description.horizons)
     predictions, is_class = applied.predictions, description.outcome_type == "class"
-    _coefficients(model)
+    formula_tables(model)
     sound = (
         np.isfinite(predictions.score).all()
         and np.isfinite(predictions.probability).all()
         and len(predictions.probability) == len(description.classes)
+        and bool(description.covariates) == (model.clinical is not None)
+        and (description.cut_off is None or len(description.classes) == 2)
         and is_class == (len(description.classes) >= 2)
         and len(set(model.markers)) == n_markers == values.shape[1] - len(model.file.sentinels)
         and set(model.block_of_marker) == set(model.normalisers)
@@ -201,31 +204,10 @@ def _try_out(model: FrozenModel) -> None:
         raise ValueError
 
 
-def _coefficients(model: FrozenModel) -> pa.Table | None:
-    heads = [head for head in model.predictor.heads if isinstance(head, Linear)]
-    if not heads:
-        return None
-    tissues, markers = model.description.tissues, model.markers
-    scales = np.tile(model.preparation.step(Scale).scales[: len(markers)], model.n_tissues)
-    tables = []
-    for code, head in enumerate(heads):
-        columns: dict[str, object] = {}
-        if len(heads) > 1:
-            columns["class"] = pa.repeat(model.description.classes[code], len(scales))
-        columns["feature"] = markers * model.n_tissues
-        if tissues:
-            columns["tissue"] = np.repeat([tissues.case, tissues.control], len(markers)).tolist()
-        columns["per_sd"] = head.weights * model.population.spreads
-        columns["per_log_unit"] = head.weights / scales
-        tables.append(pa.table(columns))
-    return pa.concat_tables(tables)
-
-
 def _store(file: ModelFile, document: Document, context: TaskContext) -> Finished[ModelResult]:
     key = f"{context.results}/model.json"
     with context.storage.create(key) as stored:
         stored.write(with_digest(document))
-    tables = {}
-    if (coefficients := _coefficients(FrozenModel(file))) is not None:
-        tables["coefficients"] = context.save_table("coefficients", coefficients)
+    formula = formula_tables(FrozenModel(file))
+    tables = {name: context.save_table(name, table) for name, table in formula.items()}
     return Finished[ModelResult](result=file.description, tables=tables, artifacts=FILE.entry(key))

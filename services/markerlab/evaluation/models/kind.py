@@ -1,5 +1,7 @@
 """The model kind. Unless it comes from an evaluation, it runs one, to be calibrated against."""
 
+from markerlab.analyses.clinical import check_operating_point
+from markerlab.cohorts.cohort import load_cohort
 from markerlab.contracts.base import Notice, seed_or_random
 from markerlab.contracts.evaluations import EvaluationOptions, EvaluationResult, EvaluationSpec
 from markerlab.contracts.models import (
@@ -40,25 +42,62 @@ def check(request: ModelRequest, inputs: Inputs) -> tuple[ModelSpec, ModelPrevie
         raise Refusal("invalid_request", f"{listed(sources)} fixes the model. Leave out 'model'.")
     preview = ModelPreview(request=request.model_dump(mode="json"), cpu_seconds=1.0)
     if request.file_id:
+        if request.covariates or request.operating_point or request.horizons:
+            detail = "An export is imported as it is. Give only 'file_id'."
+            raise Refusal("invalid_request", detail)
         if inputs.file(source).size > MAX_FILE_BYTES:
             raise Refusal("too_large", f"A model file has at most {MAX_FILE_BYTES:,} bytes.", 413)
         return ModelSpec(work=Importing(file_id=source)), preview
     job = inputs.job("evaluation", source)
     finished = Finished[EvaluationResult](result=job.result, tables=job.tables)
     preview.warnings = [Notice(**each) for each in job.warnings]
-    return ModelSpec(work=_freezing(EvaluationSpec(**job.spec), finished)), preview
+    work = _of_evaluation(request, EvaluationSpec(**job.spec), finished, inputs)
+    return ModelSpec(work=work), preview
+
+
+def _of_evaluation(
+    request: ModelRequest,
+    spec: EvaluationSpec,
+    finished: Finished[EvaluationResult],
+    inputs: Inputs,
+) -> Freezing:
+    signature, tested = spec.signature, finished.result.added_value
+    if request.covariates and not (tested and {*request.covariates} == {*tested.covariates}):
+        raise Refusal(
+            "unusable_covariate",
+            f"The evaluation did not test the signature with exactly {listed(request.covariates)}. "
+            "Evaluate it with those, or give the 'selection_id' in its place.",
+        )
+    if request.operating_point:
+        cohort = load_cohort(inputs.storage, signature.dataset, signature.request)
+        check_operating_point(request.operating_point, cohort)
+    work = _freezing(spec, finished, bool(request.covariates))
+    changes = {
+        "operating_point": request.operating_point or work.operating_point,
+        "horizons": request.horizons or work.horizons,
+    }
+    return work.model_copy(update=changes)
 
 
 def _check_new(request: ModelRequest, inputs: Inputs) -> tuple[ModelSpec, ModelPreview]:
-    options = EvaluationOptions(models=[request.model] if request.model else [], baselines=[])
+    options = EvaluationOptions(
+        models=[request.model] if request.model else [],
+        baselines=[],
+        covariates=request.covariates,
+        operating_point=request.operating_point,
+        horizons=request.horizons,
+    )
     spec, checked = evaluations.specify(request, options, seed_or_random(request.seed), inputs)
     filled = request.model_copy(update={"seed": spec.seed, "model": spec.options.models[0]})
     preview = ModelPreview(**dict(checked) | {"request": filled.model_dump(mode="json")})
     return ModelSpec(work=spec), preview
 
 
-def _freezing(spec: EvaluationSpec, finished: Finished[EvaluationResult]) -> Freezing:
-    return Freezing.of(spec, finished.result, finished.tables["predictions"].key)
+def _freezing(
+    spec: EvaluationSpec, finished: Finished[EvaluationResult], with_covariates: bool
+) -> Freezing:
+    keys = {name: table.key for name, table in finished.tables.items()}
+    return Freezing.of(spec, finished.result, keys, with_covariates)
 
 
 def plan(spec: ModelSpec) -> Plan[Finished[ModelResult]]:
@@ -67,7 +106,8 @@ def plan(spec: ModelSpec) -> Plan[Finished[ModelResult]]:
         [imported] = yield from run_tasks("reading", import_file, [work])
         return imported
     if isinstance(work, EvaluationSpec):
-        work = _freezing(work, (yield from evaluations.plan(work, later=1)))
+        evaluated = yield from evaluations.plan(work, later=1)
+        work = _freezing(work, evaluated, bool(work.options.covariates))
     [finished] = yield from run_tasks("fitting on every patient", freeze, [work])
     return finished
 

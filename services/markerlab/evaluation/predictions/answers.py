@@ -29,9 +29,7 @@ def _describe(
     predictions, classes = applied.predictions, model.description.classes
     sample.score, call = float(predictions.score[row]), predictions.call[row]
     if applied.contributions is not None:
-        sample.contributions = dict(
-            zip(model.markers, applied.contributions[row].tolist(), strict=True)
-        )
+        sample.contributions = {key: float(own[row]) for key, own in applied.contributions.items()}
     if applied.withheld:
         return sample
     if classes:
@@ -40,7 +38,9 @@ def _describe(
             classes[call],
             dict(zip(classes, chances, strict=True)),
         )
-        sample.probability = chances[call if len(classes) > 2 else 1]
+        own = call if len(classes) > 2 else 1
+        sample.probability, sample.prevalence = chances[own], float(applied.prevalences[own])
+        sample.likelihood_ratio = float(applied.likelihood_ratios[row])
     elif model.description.outcome_type == "survival":
         sample.risk_group = "high" if call else "low"
         sample.survival = [

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from markerlab.cohorts.cohort import Members
+from markerlab.analyses.clinical import check_columns
+from markerlab.cohorts.cohort import Cohort, Members
+from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.features import block_of_rows, feature_ids
 from markerlab.cohorts.overlap import seen_in_training
 from markerlab.cohorts.samples import among
@@ -18,6 +20,7 @@ from markerlab.evaluation.predictions.markers import (
     require_unit,
     shown_matches,
 )
+from markerlab.evaluation.predictions.patients import stated_prevalences
 from markerlab.evaluation.predictions.schemas import (
     PredictionPreview,
     PredictionRequest,
@@ -50,6 +53,9 @@ def check(request: PredictionRequest, inputs: Inputs) -> tuple[PredictionSpec, P
     )
     row_of, members = tasks.rows_by_name(storage, spec), tasks.members_of(storage, spec, model)
     _check_features(model, spec, row_of)
+    covariate_matrix(members, model.description.covariates)
+    if request.outcome and isinstance(members, Cohort):
+        check_columns(members, request.outcome, request.covariates, request.subgroups)
     if request.rescale and len(members.rows) < LEAST_RESCALED:
         detail = f"Rescaling needs a cohort of at least {LEAST_RESCALED}, not {len(members.rows)}."
         raise Refusal("too_few_patients", detail)
@@ -92,6 +98,10 @@ def _with_defaults(request: PredictionRequest, model: FrozenModel) -> Prediction
             f"'case_mix' goes with 'rescale', and names each class: {listed(description.classes)}."
         )
         raise Refusal("invalid_request", detail)
+    if (request.covariates or request.subgroups) and not request.outcome:
+        detail = "'covariates' and 'subgroups' are for a validation, so they need an 'outcome'."
+        raise Refusal("invalid_request", detail)
+    stated_prevalences(model, request.prevalence)
     horizons = description.horizons if request.horizons is None else request.horizons
     return request.model_copy(
         update={

@@ -14,6 +14,7 @@ from markerlab.evaluation.models.frozen import FrozenModel, open_model
 from markerlab.evaluation.predictions.answers import answers
 from markerlab.evaluation.predictions.application import apply_model
 from markerlab.evaluation.predictions.markers import other_names, require_unit, shown_matches
+from markerlab.evaluation.predictions.patients import covariates_of_samples, stated_prevalences
 from markerlab.evaluation.predictions.schemas import (
     NOT_DETECTED_WORD,
     Measurement,
@@ -89,7 +90,9 @@ def _predict(
     absent = np.array([[name not in row for name in names[: len(model.markers)]] for row in rows])
     horizons = model.description.horizons if body.horizons is None else body.horizons
     scaled = model.scale(Measurements(measured, size_factors=np.array(factors, np.float64)))
-    applied = apply_model(model, scaled, horizons, absent)
+    covariates = covariates_of_samples(model, body.samples)
+    prevalences = stated_prevalences(model, body.prevalence)
+    applied = apply_model(model, scaled, covariates, horizons, prevalences, absent)
     response = PredictResponse(
         model=identity,
         samples=answers(model, applied, [sample.id for sample in body.samples], horizons),

@@ -3,7 +3,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, GetPydanticSchema, WithJsonSchema, model_validator
 from pydantic_core import CoreSchema, core_schema
 
-from markerlab.contracts.base import JobRequest, Name, Notice, Strict, Text
+from markerlab.contracts.base import JobRequest, Level, Name, Notice, Strict, Text
+from markerlab.contracts.clinical import ClinicalFindings, ClinicalOptions, Horizons, Share
 from markerlab.contracts.cohorts import OutcomeChoice, SampleChoice
 from markerlab.contracts.datasets import StoredDataset, Unit
 from markerlab.contracts.evaluations import Metric, RiskGroups
@@ -48,13 +49,18 @@ SizeFactor = Annotated[float, Field(ge=1e-9, le=1e9, strict=True)]
 
 
 class Application(Strict):
-    horizons: list[Annotated[float, Field(ge=0)]] | None = Field(
-        None, max_length=20, description="Times at which to give survival. Default: the model's."
+    horizons: Horizons | None = Field(
+        None, description="Times at which to give survival. Default: the model's."
+    )
+    prevalence: Share | dict[Text, Share] | None = Field(
+        None,
+        description="The positive class's share among such patients, or each class's. "
+        "Probabilities follow it; calls do not. Default: as in training.",
     )
     matches: dict[Text, Text] = Field({}, description="Your name for a marker, by the model's.")
 
 
-class PredictionRequest(JobRequest, SampleChoice, Application):
+class PredictionRequest(JobRequest, SampleChoice, Application, ClinicalOptions):
     model_id: Name | None = None
     model_name: Name | None = Field(None, description="Without 'model_id', its approved version.")
     dataset_id: Name
@@ -65,7 +71,9 @@ class PredictionRequest(JobRequest, SampleChoice, Application):
         "platform or unit. Each prediction then depends on the others.",
     )
     case_mix: dict[Text, Annotated[float, Field(gt=0, le=1e9)]] = Field(
-        {}, description="For rescaling: each class's expected share. Default: as in training."
+        {},
+        description="For rescaling, and the default of 'prevalence': each class's expected share. "
+        "Default: as in training.",
     )
 
     @model_validator(mode="after")
@@ -96,21 +104,15 @@ class CohortShift(BaseModel):
     sentinel_p_value: float | None
 
 
-class Calibration(BaseModel):
-    slope: float | None = Field(description="1 is right; below 1, the predictions are too extreme.")
-    mean_predicted: float | None = Field(description="Of the positive class or the value.")
-    mean_observed: float | None
-
-
-class PredictionResult(BaseModel):
+class PredictionResult(ClinicalFindings):
     model: ModelIdentity | None = Field(None, description="Null if release 0.1.0 made it.")
     n_samples: int
     statuses: dict[str, int] = Field(description="Samples with each status.")
     rescaled: bool
+    prevalences: dict[str, float] = Field({}, description="What the probabilities assume.")
     shift: CohortShift | None = Field(description="Null for fewer than five usable samples.")
     matches: dict[str, str] = Field(description="Markers found under another name.")
     metrics: dict[str, Metric] | None = Field(description="Over the samples that have a score.")
-    calibration: Calibration | None
     risk_groups: RiskGroups | None
 
 
@@ -120,6 +122,9 @@ class SampleValues(Strict):
         description="Null for a failed measurement; 'not_detected' for one below the assay's limit."
     )
     control_values: dict[Text, Measurement | None] = Field({}, description="For paired tissues.")
+    covariates: dict[Text, Level | None] = Field(
+        {}, max_length=100, description="If the model takes any."
+    )
     size_factor: SizeFactor | None = Field(
         None, description="For counts: its depth relative to the training samples'."
     )
@@ -140,8 +145,8 @@ class SurvivalAt(BaseModel):
 class SamplePrediction(BaseModel):
     id: str
     status: str = Field(
-        description="ok, withheld, absent_marker, cannot_normalise, too_many_missing "
-        "or out_of_range."
+        description="ok, withheld, absent_marker, cannot_normalise, too_many_missing, "
+        "out_of_range or unusable_covariate."
     )
     detail: str | None
     imputed: list[str] = Field(description="Markers that were missing and have been filled in.")
@@ -149,6 +154,10 @@ class SamplePrediction(BaseModel):
     predicted: str | None = None
     probability: float | None = Field(None, description="Of the positive, or the called, class.")
     probabilities: dict[str, float] | None = None
+    prevalence: float | None = Field(None, description="Of that class, as 'probability' assumes.")
+    likelihood_ratio: float | None = Field(
+        None, description="What this sample multiplies that class's odds by."
+    )
     risk_group: str | None = None
     survival: list[SurvivalAt] | None = None
     contributions: dict[str, float] | None = Field(None, description="If the model is linear.")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from markerlab.cohorts.cohort import Cohort, Members, load_cohort, load_members
+from markerlab.cohorts.covariates import covariate_matrix
 from markerlab.cohorts.features import feature_ids, measurements
 from markerlab.contracts.base import Notice
 from markerlab.contracts.cohorts import CohortRequest, SampleChoice
@@ -15,6 +16,7 @@ from markerlab.evaluation.models.frozen import FrozenModel, open_model
 from markerlab.evaluation.predictions.answers import answers
 from markerlab.evaluation.predictions.application import Applied, apply_model
 from markerlab.evaluation.predictions.markers import shown_matches
+from markerlab.evaluation.predictions.patients import stated_prevalences
 from markerlab.evaluation.predictions.rescaling import rescaled
 from markerlab.evaluation.predictions.schemas import (
     CohortShift,
@@ -32,7 +34,13 @@ from markerlab.runtime.storage import Storage
 _RESCALED = Notice(
     code="rescaled",
     message="Each marker was rescaled over this cohort. Calls and probabilities hold only if its "
-    "case mix is the training cohort's or 'case_mix', and each depends on the other samples.",
+    "case mix is the training cohort's or 'case_mix', and each depends on the other samples. "
+    "To judge a part of it, give 'subgroups': 'where' would rescale that part on its own.",
+)
+_TRAINING_PREVALENCE = Notice(
+    code="training_prevalence",
+    message="This model has format version 1, so its probabilities assume its training prevalence, "
+    "whatever the 'case_mix'. Give the same shares as 'prevalence' to correct them.",
 )
 
 
@@ -89,7 +97,13 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Predicted:
     else:
         scaled = model.scale(measured)
     horizons = request.horizons or []
-    applied = apply_model(model, scaled, horizons)
+    covariates = covariate_matrix(members, model.description.covariates)
+    prevalence = request.prevalence
+    if prevalence is None and request.case_mix and model.file.follows_case_mix:
+        prevalence = request.case_mix
+    applied = apply_model(
+        model, scaled, covariates, horizons, stated_prevalences(model, prevalence)
+    )
     if (
         len(members.rows) >= LEAST_COHORT
         and applied.statuses.count("out_of_range") > len(members.rows) / 2
@@ -103,6 +117,7 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Predicted:
         n_samples=len(members.rows),
         statuses=Counter(applied.statuses),
         rescaled=request.rescale,
+        prevalences=dict(zip(model.description.classes, applied.prevalences, strict=True)),
         shift=shift
         and CohortShift(
             found=applied.withheld,
@@ -113,19 +128,22 @@ def predict(spec: PredictionSpec, context: TaskContext) -> Predicted:
         ),
         matches=shown_matches(model, spec.matches),
         metrics=None,
-        calibration=None,
         risk_groups=None,
     )
     if isinstance(members, Cohort):
-        unit = request.outcome.time_unit if request.outcome else None
-        result, more = validate(model, members, unit, applied, result)
+        result, more = validate(model, members, request, applied, result)
         tables |= more
+    warnings = applied.warnings()
+    if request.rescale:
+        warnings.append(_RESCALED)
+    if request.case_mix and prevalence is None:
+        warnings.append(_TRAINING_PREVALENCE)
     is_named = spec.model is not None and spec.model.name is not None
     return Predicted(
         answers=answers(model, applied, members.sample_ids, horizons) if is_named else [],
         result=result,
         tables={name: context.save_table(name, table) for name, table in tables.items()},
-        warnings=[*applied.warnings(), _RESCALED] if request.rescale else applied.warnings(),
+        warnings=warnings,
     )
 
 
@@ -134,6 +152,12 @@ def _tables(
 ) -> dict[str, pa.Table]:
     description = model.description
     said = prediction_columns(applied.predictions, description.classes, description.outcome_type)
+    if description.classes:
+        own = applied.predictions.call if len(description.classes) > 2 else 1
+        said["prevalence"] = np.broadcast_to(applied.prevalences[own], len(members.rows))
+        said["likelihood_ratio"] = applied.likelihood_ratios
+    if description.covariates and len(applied.signature) == 1:
+        said["signature"] = applied.signature[0]
     said |= {
         f"survival_at_{time:.10g}": row
         for time, row in zip(horizons, applied.survival, strict=False)
@@ -145,7 +169,7 @@ def _tables(
         **{
             name: pa.array(
                 cells,
-                mask=~(applied.scored if name == "score" else applied.called),
+                mask=~(applied.scored if name in ("score", "signature") else applied.called),
                 from_pandas=True,
                 type=pa.float64() if cells.dtype.kind == "f" else pa.string(),
             )
@@ -157,17 +181,18 @@ def _tables(
     }
     tables = {"predictions": pa.table(predictions)}
     if applied.contributions is not None:
+        names, parts = list(applied.contributions), np.array([*applied.contributions.values()])
         tables["contributions"] = pa.table(
             {
                 "sample": pa.array(
-                    members.sample_ids[applied.scored].repeat(len(model.markers)), pa.string()
+                    members.sample_ids[applied.scored].repeat(len(names)), pa.string()
                 ),
-                "feature": pa.array(model.markers * int(applied.scored.sum()), pa.string()),
-                "contribution": applied.contributions[applied.scored].ravel(),
+                "feature": pa.array(names * int(applied.scored.sum()), pa.string()),
+                "contribution": parts.T[applied.scored].ravel(),
             }
         )
     if applied.shift is not None:
         sizes = applied.shift.by_column.reshape(model.n_tissues, -1)
-        names = dict(zip(["shift", "control_shift"], sizes, strict=False))
-        tables["shifts"] = pa.table({"feature": model.markers} | names)
+        shifts = dict(zip(["shift", "control_shift"], sizes, strict=False))
+        tables["shifts"] = pa.table({"feature": model.markers} | shifts)
     return tables

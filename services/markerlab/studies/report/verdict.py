@@ -6,7 +6,7 @@ from markerlab.contracts.evaluations import AssociationTest, BaselineScore, Chec
 from markerlab.contracts.problems import joined
 from markerlab.methods.assessment.sequential import LEVEL
 from markerlab.methods.outcomes import Outcome
-from markerlab.studies.report.wording import name, number
+from markerlab.studies.report.wording import interval, name, number
 
 _STABILITY_STEPS = (0.4, 0.75)  # where Nogueira's index becomes fairly stable, and stable
 _MOST_NAMED = 5
@@ -218,14 +218,29 @@ def _nonlinear(result: EvaluationResult, chance: float) -> str | None:
 
 
 def _covariates(result: EvaluationResult) -> str | None:
-    gain = result.gain_over_covariates
-    if gain is None or gain.low is None:
+    added, gain = result.added_value, result.gain_over_covariates
+    if added is None:
         return None
-    return (
-        f"Added to the covariates, the signature changes their {name(result.primary_metric)} by "
-        f"{number(gain.value)} ({number(gain.low)} to {number(gain.high)}), which is "
-        f"{'' if gain.low > 0 else 'no '}evidence that it adds to them."
-    )
+    names = joined([repr(each) for each in added.covariates])
+    if added.p_value is None:
+        reason = added.per_sd.reason or "It follows from them."
+        return f"Whether the signature adds to {names} could not be tested. {reason}"
+    facts = f"p = {added.p_value:.2g}, allowing for cross-validation"
+    if not added.adds:
+        sentence = f"There is no evidence that the signature adds to {names} ({facts})."
+    elif result.verdict == "confounded":
+        sentence = f"The signature adds to {names} ({facts}), but that may be the confounding."
+    else:
+        sentence = f"The signature adds to {names} ({facts})."
+    if added.per_sd.value is not None:
+        of_class = "" if added.of_class is None else f" of {added.of_class!r}"
+        sentence += (
+            f" So adjusted, the {added.measure}{of_class} per standard deviation of its score is "
+            f"{interval(added.per_sd)}."
+        )
+    if gain is not None and gain.low is not None:
+        sentence += f" Adding it changes the {name(result.primary_metric)} by {interval(gain)}."
+    return sentence
 
 
 def _stability(result: EvaluationResult) -> str | None:

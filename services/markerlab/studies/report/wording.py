@@ -11,6 +11,8 @@ NAMES = {
     "mae": "mean absolute error",
     "r2": "R²",
     "f1": "F1",
+    "ppv": "PPV",
+    "npv": "NPV",
     "mcc": "MCC",
     "brier": "Brier score",
     "panel": "linear panel score",

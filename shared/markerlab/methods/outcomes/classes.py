@@ -116,6 +116,12 @@ def _metrics(outcome: Classes) -> list[Metric]:
     def specificity(right: Floats, called: Floats, own: Floats) -> Floats:
         return np.asarray((1 - (called - right) / (own.sum(axis=0) - own))[heads].mean(axis=0))
 
+    def ppv(right: Floats, called: Floats, own: Floats) -> Floats:
+        return np.asarray((right / called)[heads].mean(axis=0))
+
+    def npv(right: Floats, called: Floats, own: Floats) -> Floats:
+        return np.asarray((1 - (own - right) / (own.sum(axis=0) - called))[heads].mean(axis=0))
+
     def mcc(right: Floats, called: Floats, own: Floats) -> Floats:
         n = own.sum(axis=0)
         margins = (n**2 - (called**2).sum(axis=0)) * (n**2 - (own**2).sum(axis=0))
@@ -139,6 +145,8 @@ def _metrics(outcome: Classes) -> list[Metric]:
             Metric(name, counts, formula, absent, counted=counted.get(name))
             for name, formula in formulas.items()
         ),
+        Metric("ppv", counts, ppv, "a class is never called"),
+        Metric("npv", counts, npv, "a class is always called"),
         Metric("mcc", counts, mcc, "only one class is present or called", (-1.0, 1.0)),
         Metric(
             "brier",

@@ -1,0 +1,1 @@
+"""Added value and decisions, as results and tables, for held-out and external patients."""

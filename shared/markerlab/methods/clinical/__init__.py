@@ -1,0 +1,1 @@
+"""Added value and decisions: the statistics that a clinical paper reports."""
