@@ -130,6 +130,54 @@ EXPORTS = {
         "linear",
         INTENSITIES,
     ),
+    "MaxQuant's peptides": (
+        by_feature(
+            ["Sequence", "Leading razor protein", "Score", *each("Intensity {}")],
+            lambda n, v: [n, "P1", 7, *v],
+        ),
+        "maxquant",
+        "linear",
+        INTENSITIES,
+    ),
+    "TMT-Integrator": (
+        by_feature(
+            ["Index", "NumberPSM", "MaxPepProb", "ReferenceIntensity", *SAMPLES],
+            lambda n, v: [n, *OTHER, *v],
+        ),
+        "fragpipe",
+        "log",
+        TRUTH,
+    ),
+    "Proteome Discoverer": (
+        by_feature(
+            ["Accession", "MW [kDa]", "Abundance Ratio: (F1) / (F2)", *each("Abundance: F1: {}")],
+            lambda name, values: [name, 7, 7, *values],
+        ),
+        "proteome_discoverer",
+        "linear",
+        INTENSITIES.add_prefix("F1: "),
+    ),
+    "Bio-Plex": (
+        lines(
+            ["Type", "Well", "Description", "F1", "F2"],
+            ["B", "A1", "", 7, 7],
+            ["S1", "A2", "", 7, 7],
+            *by_sample(lambda sample, values: [f"X{sample}", "B1", sample, *values]),
+        ),
+        "luminex",
+        "linear",
+        TRUTH,
+    ),
+    "Bio-Plex, long": (
+        lines(
+            ["Analyte", "Type", "Well", "Description", "FI", "Obs Conc"],
+            ["F1", "S1", "A1", "top", 7, 7],
+            *by_cell(lambda sample, name, value: [name, "X1", "B1", sample, 7, value]),
+        ),
+        "luminex",
+        "linear",
+        TRUTH,
+    ),
     "DIA-NN": (
         by_feature(
             ["Protein.Group", "Protein.Names", "N.Sequences", *SAMPLES], lambda n, v: [n, "", 7, *v]
@@ -266,7 +314,8 @@ EXPORTS = {
 @pytest.mark.parametrize("export", EXPORTS)
 def test_an_export_gives_its_measure_with_no_option(export):
     content, layout, unit, expected = EXPORTS[export]
-    result = read(content, "sample,arm\nK03,c\nK01,a\nK02,b\n")
+    first, second, third = expected.columns
+    result = read(content, f"sample,arm\n{third},c\n{first},a\n{second},b\n")
     assert_matrix(result, expected)
     assert (result.dataset.format, result.unit, result.column("arm")) == (layout, unit, list("abc"))
 

@@ -37,6 +37,7 @@ Layout = Literal[
     "luminex",
     "maxquant",
     "fragpipe",
+    "proteome_discoverer",
     "diann",
     "spectronaut",
     "metabolights",

@@ -157,13 +157,39 @@ _LUMINEX = Export(
     repeats="mean",
     unit="linear",
 )
+_BIO_PLEX = Export(
+    format="luminex",
+    title="a Bio-Plex export",
+    header=("type", "well", "description", r".+\d"),  # an analyte is followed by its bead's number
+    is_report=True,
+    rows_are="samples",
+    samples=("description",),
+    keys=("type",),
+    ignored="well|outlier|dilution|samplingerrors",
+    dropped=(Rows("type", "b", "blank wells"),),
+    control_samples=(Rows("type", r"e?[sc]\d+"),),
+    repeats="mean",
+    unit="linear",
+)
+_BIO_PLEX_LONG = replace(
+    _BIO_PLEX,
+    header=("analyte", "type", "well", "description", "obsconc"),
+    rows_are="measurements",
+    features=("analyte",),
+    keys=(),
+    measures=("obsconc",),
+    ignored="(?!type$).*",
+)
 
 _DECOYS = "decoys and contaminants"
 _MAXQUANT = Export(
     format="maxquant",
     title="a MaxQuant table",
-    header=("(majority)?proteinids", "(lfq|reporter)?intensity.+|ibaq(?!peptides).+"),
-    features=("proteinids", "majorityproteinids"),
+    header=(
+        "(majority)?proteinids|genenames|leadingrazorprotein",
+        "(lfq|reporter)?intensity.+|ibaq(?!peptides).+",
+    ),
+    features=("sequence", "proteinids", "majorityproteinids", "genenames"),
     value_columns=(
         "LFQ intensity *",
         "Reporter intensity corrected *",
@@ -188,6 +214,27 @@ _FRAGPIPE = Export(
     value_columns=("* MaxLFQ Intensity", "* Razor Intensity", "* Intensity"),
     ignored=".*(unique|total)intensity|combined.*",
     dropped=(Rows("protein", DECOY, _DECOYS),),
+    unit="linear",
+    are_intensities=True,
+)
+_TMT_INTEGRATOR = Export(
+    format="fragpipe",
+    title="a table of FragPipe's TMT-Integrator",
+    header=("index", "maxpepprob", "referenceintensity"),
+    features=("index",),
+    annotations="numberpsm|maxpepprob|referenceintensity",
+    dropped=(Rows("index", DECOY, _DECOYS),),
+    unit="log",
+    log_base=2,
+)
+_PROTEOME_DISCOVERER = Export(
+    format="proteome_discoverer",
+    title="a Proteome Discoverer table",
+    header=("accession", r"abundances?(normalized)?f\d+.*"),
+    features=("accession",),
+    value_columns=("Abundances (Normalized): *", "Abundance: *"),
+    ignored="abundanceratio.*",
+    dropped=(Rows("contaminant", _TRUE, _DECOYS),),
     unit="linear",
     are_intensities=True,
 )
@@ -293,8 +340,12 @@ EXPORTS = [
     _OLINK_WIDE,
     _SOMASCAN,
     _LUMINEX,
+    _BIO_PLEX_LONG,
+    _BIO_PLEX,
     _MAXQUANT,
     _FRAGPIPE,
+    _TMT_INTEGRATOR,
+    _PROTEOME_DISCOVERER,
     _DIANN_REPORT,
     _DIANN,
     _SPECTRONAUT_LONG,
