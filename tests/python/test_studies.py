@@ -1,6 +1,7 @@
 """A study from Python: in this process, in a pool and on a server."""
 
 import html
+import json
 import pickle
 import re
 
@@ -159,6 +160,19 @@ def test_a_saved_study_and_its_model_load_in_another_session(study, cohort, sess
         session.load_study(folder)
 
 
+def test_a_model_file_is_believed_only_with_its_digest(study, session, tmp_path):
+    path = study.model.save(tmp_path / "model.json")
+    assert "unverified" not in repr(session.load_model(path)) + repr(study.model)
+    edited = json.loads(path.read_bytes())
+    edited["description"]["classes"].reverse()
+    path.write_text(json.dumps(edited))
+    with pytest.raises(markerlab.JobFailed, match="digest"):
+        session.load_model(path)
+    del edited["digest"]
+    path.write_text(json.dumps(edited))
+    assert "unverified" in repr(session.load_model(path))
+
+
 def test_markers_copied_from_an_earlier_study_of_the_session_give_no_evidence(session, cohort):
     expression, samples = cohort[:2]
     noise = pd.Series(["a", "b"] * 50, samples.index)
@@ -248,6 +262,7 @@ def test_the_references_of_the_data_folder_are_used(cohort, tmp_path, monkeypatc
         (LATE | {"method": "swarm"}, ValueError, "method: .*'pso'"),
         (LATE | {"unit": "logs"}, ValueError, "unit: .*'log'"),
         (LATE | {"where": {"stage": "late"}}, ValueError, "two classes are needed"),
+        (LATE | {"max_cpu_seconds": 1}, ValueError, "raise 'max_cpu_seconds'"),
         (LATE | {"workers": 0}, ValueError, "at least 1"),
     ],
 )

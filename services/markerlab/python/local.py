@@ -23,6 +23,7 @@ from markerlab.python.interpreter import Interpreter, Job, storage_at
 from markerlab.python.workers import Pool, ThisProcess, Workers
 from markerlab.runtime.http.tables import table_csv
 from markerlab.runtime.jobs.kinds import AnyKind
+from markerlab.runtime.jobs.submission import refuse_too_long
 from markerlab.runtime.schema import new_id
 from markerlab.runtime.settings import Settings
 from markerlab.runtime.storage import upload_key
@@ -130,7 +131,9 @@ class LocalWorkspace:
         self, kind: AnyKind, body: Document, on_progress: Callable[[Document], None]
     ) -> Document:
         try:
-            spec, preview = kind.check(_validated(kind, body), self)
+            request = _validated(kind, body)
+            spec, preview = kind.check(request, self)
+            refuse_too_long(preview.cpu_seconds, request.max_cpu_seconds, self.settings)
         except (Refusal, UnusableData) as refusal:
             problem = problem_of(refusal)
             raise Refused(problem.detail, problem.code) from None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -41,11 +41,21 @@ class Model:
         """With no `id`, the export is imported when it is first needed."""
         self._export, self._caller, self.id = export, caller, id
         self._process = os.getpid()
+        # What a file says of itself is believed only once an import has checked its digest.
+        self._description: Document = json.loads(export)["description"] if id else {}
+
+    def load(self) -> Self:
+        """Import the export, unless that is done. A damaged or edited file is refused."""
+        if self.id is None or self._process != os.getpid():  # a fork has a session of its own
+            with self._caller.call(progress=False) as call:
+                job = call.run("models", {"file_id": self.save(call.folder / MODEL_FILE)})
+            self.id, self._description, self._process = job["id"], job["result"], os.getpid()
+        return self
 
     @property
     def description(self) -> Document:
         """As the REST API gives it: the markers, their units and the stated performance."""
-        return dict(json.loads(self._export)["description"])
+        return dict(self.load()._description)
 
     @property
     def markers(self) -> list[str]:
@@ -60,7 +70,7 @@ class Model:
         """
         if "outcome" in options:
             raise TypeError("To compare predictions with an outcome, call validate().")
-        expression, options = self._oriented(expression, options)
+        expression, options = self.load()._oriented(expression, options)
         with self._caller.call(progress) as call:
             job = self._apply(call, expression, samples, options)
             predictions = read_table(call.workspace.table(job, "predictions"))
@@ -120,9 +130,6 @@ class Model:
         from markerlab.python.requests import split_keywords
 
         request, of_dataset = split_keywords(options, PredictionRequest)
-        if self.id is None or self._process != os.getpid():  # a fork has a session of its own
-            self.id = call.run("models", {"file_id": self.save(call.folder / MODEL_FILE)})["id"]
-            self._process = os.getpid()
         labels = label_columns({"outcome": {}} | request)
         dataset = import_dataset(call.run, expression, samples, of_dataset, call.folder, labels)
         return call.run("predictions", request | {"model_id": self.id, "dataset_id": dataset["id"]})
@@ -132,10 +139,12 @@ class Model:
 
     def __repr__(self) -> str:
         description = self.description
-        performance = description["performance"]
+        verdict = description["performance"]["verdict"]
+        if not description["performance"]["verified"]:
+            verdict += " (unverified: its file had no digest)"
         return (
             f"A {description['model']} model of {', '.join(self.markers)}, trained on "
-            f"{description['n_samples']} samples. Verdict: {performance['verdict']}."
+            f"{description['n_samples']} samples. Verdict: {verdict}."
         )
 
 

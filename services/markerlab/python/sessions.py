@@ -108,10 +108,8 @@ class Session:
         """From an exported file, or from the folder of a saved study."""
         path = Path(path).expanduser()
         if path.is_dir():
-            return self.load_study(path).model
-        with self._caller.call(progress=False) as call:
-            imported = call.run("models", {"file_id": path})
-        return Model(path.read_bytes(), self._caller, imported["id"])
+            return self.load_study(path).model.load()
+        return Model(path.read_bytes(), self._caller).load()
 
     def close(self) -> None:
         """End its processes and remove its temporary files. Its models can no longer predict."""

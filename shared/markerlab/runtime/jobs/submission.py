@@ -37,11 +37,11 @@ def check(
 ) -> tuple[BaseModel, Preview, list[Input]]:
     inputs = StoredInputs(backend.database, backend.storage, backend.settings, workspace_id)
     spec, preview = kind.check(request, inputs)
-    _refuse_too_long(preview.cpu_seconds, request.max_cpu_seconds, backend.settings)
+    refuse_too_long(preview.cpu_seconds, request.max_cpu_seconds, backend.settings)
     return spec, preview, inputs.used
 
 
-def _refuse_too_long(forecast: float, allowed: float | None, settings: Settings) -> None:
+def refuse_too_long(forecast: float, allowed: float | None, settings: Settings) -> None:
     ceiling = settings.max_job_cpu_seconds
     limit = allowed or settings.job_cpu_seconds
     if forecast > ceiling:
