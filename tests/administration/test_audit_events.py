@@ -41,6 +41,7 @@ def test_the_trail_says_who_created_read_and_deleted_what(server, api, dataset):
     assert [(each["collection"], each["resource_id"]) for each in events(api, action="delete")] == [
         ("selections", selection["id"]),
         ("datasets", dataset["id"]),
+        *sorted(("files", each["id"]) for each in dataset["provenance"]["inputs"]),
     ]
     assert len(events(api, collection="files", action="create")) == 2
     granted = events(api, resource_id=key["id"])

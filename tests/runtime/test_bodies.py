@@ -54,6 +54,16 @@ def test_large_bad_bodies_cost_the_serving_process_little(tmp_path):
     assert not psutil.wait_procs(processes, timeout=10)[1]
 
 
+def test_a_job_with_more_items_than_any_real_one_is_refused_before_it_is_checked(lab):
+    def submit(count):
+        names = [f"sample-{number}" for number in range(count)]
+        body = {"dataset_id": "any", "outcome": CLASS, "exclude_samples": names}
+        return post(lab[0], "/v1/selections", encoded(body))
+
+    problem(submit(200_000), 404, "not_found")
+    assert "250,000" in problem(submit(300_000), 413, "too_large")
+
+
 def test_every_json_route_reads_its_body_that_way():
     from markerlab.product import SERVICES
     from markerlab.runtime.http.bodies import JsonRoute

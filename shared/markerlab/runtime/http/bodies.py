@@ -21,8 +21,12 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from markerlab.contracts.base import JobRequest
+
 # A full plate of twenty markers is smaller, so most servers never start another process.
 SMALL_BYTES = 2**20
+# Of a job's request, which the serving process goes on to check item by item, and to store.
+MOST_JOB_ITEMS = 250_000
 _PROCESSES, _NICENESS = 2, 10
 
 
@@ -99,7 +103,12 @@ def _parse(content: bytes, body_type: Any) -> object:
     os.nice(max(_NICENESS - os.nice(0), 0))
     errors: list[dict[str, Any]]
     try:
-        return _adapter(body_type).validate_python(json.loads(content), from_attributes=True)
+        document = json.loads(content)
+        parsed = _adapter(body_type).validate_python(document, from_attributes=True)
+        if isinstance(parsed, JobRequest) and _count_items(document) > MOST_JOB_ITEMS:
+            detail = f"The lists and mappings of a job may hold {MOST_JOB_ITEMS:,} items in all."
+            raise HTTPException(413, detail)
+        return parsed
     except ValidationError as error:
         found = error.errors(include_url=False, include_context=False, include_input=False)
         errors = [{**each, "loc": ("body", *each["loc"])} for each in found]
@@ -108,3 +117,9 @@ def _parse(content: bytes, body_type: Any) -> object:
     except (ValueError, RecursionError):
         raise HTTPException(400, "There was an error parsing the body") from None
     raise RequestValidationError(errors)
+
+
+def _count_items(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return len(value) + sum(map(_count_items, value)) if isinstance(value, list) else 0
