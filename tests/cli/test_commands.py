@@ -54,7 +54,7 @@ def test_the_demo_starts_its_own_server_and_finds_the_planted_markers(tmp_path):
     assert demo.returncode == 0, demo.stderr
     assert "simulated" in demo.stderr
     assert demo.stdout.count("planted-") >= 4
-    assert "There is a strong signal." in (tmp_path / "report.html").read_text()
+    assert "There is a moderate signal." in (tmp_path / "report.html").read_text()
 
 
 def test_a_first_start_writes_a_private_key_and_the_command_line_finds_the_server(tmp_path):
@@ -213,4 +213,4 @@ def test_the_demo_runs_when_installed_outside_the_checkout(source, tmp_path):
     subprocess.run([pip, "install", "--quiet", "--no-compile", target], check=True)
     env = environment(data_dir=tmp_path / "data") | {"PYTHONPATH": ""}
     subprocess.run([tmp_path / "venv/bin/markerlab", "demo"], cwd=tmp_path, env=env, check=True)
-    assert "There is a strong signal." in (tmp_path / "markerlab-demo/report.html").read_text()
+    assert "There is a moderate signal." in (tmp_path / "markerlab-demo/report.html").read_text()
