@@ -3,7 +3,8 @@
 import numpy as np
 
 from markerlab.methods.arrays import Flags, Floats, Singles
-from markerlab.methods.design.profiles import beyond_outcome, outcome_shares
+from markerlab.methods.design.profiles import beyond_outcome, outcome_shares, unit_length
+from markerlab.methods.design.strata import centred_within
 from markerlab.methods.imputation import column_medians
 from markerlab.methods.outcomes import Outcome
 
@@ -12,6 +13,7 @@ _FEWEST_FEATURES = 20
 # Among this many, a shift of most of them is technical even if it only follows the outcome.
 _MANY_FEATURES = 100
 _LEAST_RELIABILITY = 0.5
+_MARKER_Z = 3.3
 
 
 def sample_levels(logs: Singles, outcome: Outcome) -> Floats | None:
@@ -44,11 +46,16 @@ def detection_rates(detected: Flags, outcome: Outcome) -> Floats | None:
     seen = detected[:, (share > 0) & (share < 1)].astype(np.float64)
     if seen.shape[1] < _FEWEST_FEATURES:
         return None
-    # The rate to expect of the rest: markers that are on in one class only would raise it.
-    rates = seen.mean(axis=1)
+    # Markers that are on in one class only would raise it. Only clear ones are left out: faint
+    # features go with the outcome wherever the rate does, and it would be blind without them.
+    rates, whole = seen.mean(axis=1), np.zeros(len(seen), np.int64)
     for _ in range(3):
-        ordinary = _least_associated(seen - rates[:, None], outcome, keep=0.8)
-        rates = seen[:, ordinary].mean(axis=1)
+        own, theirs = (
+            unit_length(centred_within(each, whole, rates), axis=0)
+            for each in (outcome.response(), seen)
+        )
+        z = np.abs(own.T @ theirs).max(axis=0) * np.sqrt(len(seen))
+        rates = seen[:, z <= max(_MARKER_Z, np.median(z))].mean(axis=1)
     return np.asarray(rates) if np.ptp(rates) else None
 
 
@@ -56,7 +63,7 @@ def _row_medians(values: Floats) -> Floats:
     return np.nan_to_num(column_medians(values.T.astype(np.float32))).astype(np.float64)
 
 
-def _least_associated(deviations: Floats, outcome: Outcome, keep: float = 2 / 3) -> Flags:
+def _least_associated(deviations: Floats, outcome: Outcome) -> Flags:
     """The deviations are from the summary itself, so that a shift of all features is kept."""
     shares = outcome_shares(deviations - deviations.mean(axis=0), outcome)
-    return np.asarray(shares <= np.quantile(shares, keep))
+    return np.asarray(shares <= np.quantile(shares, 2 / 3))
