@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import fsspec
 import numpy as np
 import pytest
+from sqlalchemy import select
 
 from markerlab.cli.processes import open_backend
 from markerlab.runtime import digests, verification
@@ -14,11 +15,14 @@ from markerlab.runtime.array_cache import ArrayCache
 from markerlab.runtime.database import Database
 from markerlab.runtime.digests import DamagedFile
 from markerlab.runtime.jobs.context import TaskContext
+from markerlab.runtime.jobs.deletion import delete_resource
+from markerlab.runtime.schema import jobs
 from markerlab.runtime.settings import Settings
 from markerlab.runtime.storage import Storage
 from tests.release.recorded import packed
 from tests.support.api import expect, problem
 from tests.support.cohorts import selection_of, simulated_frames, tsv, upload_frames
+from tests.support.engine import execute
 from tests.support.processes import MARKERLAB, environment
 from tests.support.stored_files import matrix_of, zeroed
 
@@ -112,6 +116,16 @@ def test_verify_knows_every_file_of_every_kind_of_job(released):
         "excluded.parquet"
     ]
     assert found == verification.Verification(n_sound=len(named))
+
+
+def test_an_upload_of_the_release_goes_with_its_dataset(released):
+    with open_backend(released) as backend:
+        datasets = select(jobs).filter_by(kind="dataset").order_by(jobs.c.id)
+        dataset = execute(backend, datasets)
+        uploads = [f"files/{each['id']}" for each in dataset.provenance["inputs"]]
+        assert [backend.storage.exists(key) for key in uploads] == [True, True]
+        delete_resource(backend, jobs, dataset.id, cascade=True)
+        assert [backend.storage.exists(key) for key in uploads] == [False, False]
 
 
 def test_a_backup_is_verified_before_an_upgrade_and_after_it(released, tmp_path):

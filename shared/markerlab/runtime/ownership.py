@@ -61,7 +61,10 @@ def initialise(backend: Backend) -> None:
 def require_storage(storage: Storage) -> None:
     """A lost mount leaves an empty folder, which would take files all the same."""
     if not _marks(storage):
-        detail = "The storage is not there. See that it is mounted, and MARKERLAB_STORAGE_URL."
+        detail = (
+            "The storage is not there. See that it is mounted, and that MARKERLAB_STORAGE_URL is "
+            "right. If it is a new one, run 'markerlab migrate --claim-storage'."
+        )
         raise Refusal("unavailable", detail, 503)
 
 
