@@ -40,7 +40,9 @@ def test_a_damaged_matrix_fails_a_job_even_in_processes_that_have_read_it(embedd
     dataset = upload_frames(api, EXPRESSION, SAMPLES)
     sound = api.run("selections", selection_of(dataset))
     with zeroed(matrix_of(embedded, dataset)):
-        error = api.ended(api.submit("selections", sound["request"]))["error"]
+        answer = api.post("/v1/selections", json=sound["request"])
+        # The request's own check may be the first to read the matrix.
+        error = api.ended(answer.json())["error"] if answer.is_success else answer.json()
         page = problem(api.get(f"{dataset['url']}/tables/matrix"), 500, "damaged_file")
     assert (error["code"], error["detail"]) == ("damaged_file", page)
     assert f"'matrix.npy' (jobs/{dataset['id']}/" in page

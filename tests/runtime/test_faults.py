@@ -152,12 +152,11 @@ class Trial:
 
     @contextmanager
     def matrix_damaged(self):
+        for _ in self.requests:
+            self.submit()
+        exposed = self.column("SELECT DISTINCT root_id FROM tasks")
         with zeroed(matrix_of(self.server, self.dataset)):
-            exposed = self.column("SELECT DISTINCT root_id FROM tasks")
             yield
-            for _ in self.requests:
-                self.submit()
-                exposed.append(self.accepted[-1]["id"])
             self.await_all()
             assert self.verify().returncode == 1
         failed = self.column("SELECT id FROM jobs WHERE error->>'code' = 'damaged_file'")
