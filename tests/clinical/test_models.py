@@ -221,6 +221,7 @@ def test_a_study_freezes_covariates_that_single_samples_then_send(embedded_api):
     }
     result = api.run("studies", request)["result"]
     assert any("adds to 'age' and 'stage' (p = " in each for each in result["summary"])
+    assert any("that 'age' and 'stage' would explain" in each for each in result["summary"])
     evaluation = expect(api.get(f"/v1/evaluations/{result['evaluation_id']}"), 200)
     plots = {plot["name"]: plot["url"] for plot in evaluation["plots"]}
     for name in "forest", "calibration_curve", "decision_curve", "subgroups":

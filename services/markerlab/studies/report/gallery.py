@@ -2,11 +2,15 @@
 
 CAPTIONS: dict[str, dict[str, str]] = {
     "evaluation": {
-        "roc": "ROC curve of patients left out, averaged over the folds.",
+        "roc": "ROC curve of all patients left out, pooled over the folds.",
         "calibration": "Predicted against observed, with 95% intervals, for patients left out.",
         "confusion": "Calls for patients left out.",
         "predicted_actual": "Predictions for patients left out.",
         "kaplan_meier": "Survival by out-of-fold risk, with 95% bands.",
+        "survival_calibration": "Predicted against observed risk, with 95% intervals.",
+        "decision_curve": "Net benefit of acting at each level of predicted risk.",
+        "forest": "The signature and the covariates, each adjusted for the others.",
+        "subgroups": "The same predictions, within subgroups.",
         "stability": "How often each feature was chosen when the selection was repeated.",
     },
     "selection": {
@@ -43,6 +47,9 @@ CAPTIONS: dict[str, dict[str, str]] = {
 }
 # Shown across the page; the others go two or three to a row.
 WIDE = {
+    "survival_calibration",
+    "forest",
+    "subgroups",
     "p_value_error",
     "feature_heat_map",
     "pair_heat_map",

@@ -73,8 +73,30 @@ def _evaluation(findings: Findings) -> list[str]:
         )
     if result.estimate == "apparent":
         sentences.append("An earlier choice of features on these patients was not repeated.")
-    if result.risk_groups:
-        sentences.append("Risk groups cut out-of-fold risk at each fold's training median.")
+    return sentences + _clinical(findings)
+
+
+def _clinical(findings: Findings) -> list[str]:
+    options, result, sentences = findings.spec.arms[0].evaluation, findings.evaluated, []
+    if point := options.operating_point:
+        target = "sensitivity" if point.sensitivity else "specificity"
+        sentences.append(
+            f"Each fold's cut-off was set for a {target} of {point.target[1]:g} in its training "
+            "patients."
+        )
+    if groups := result.risk_groups:
+        sentences.append(
+            "Risk groups cut out-of-fold risk at each fold's training median; the variances of "
+            "the log-rank test and the hazard ratio were multiplied by "
+            f"{groups.variance_factor or 2:.2g} to allow for cross-validation."
+        )
+    if added := result.added_value:
+        sentences.append(
+            f"What the out-of-fold score adds to {joined(added.covariates)} was tested by the "
+            f"likelihood ratio in the {added.n_samples:,} samples that had them all, with splines "
+            "for numeric covariates where the cohort allowed, and the statistic divided by "
+            f"{added.variance_factor:.2g} to allow for cross-validation."
+        )
     return sentences
 
 

@@ -125,9 +125,10 @@ def _missing_figures(drawings: Iterable[Drawing]) -> list[Notice]:
 def write(work: Writing, context: TaskContext) -> Finished[StudyResult]:
     findings, storage = work.findings, context.storage
     model = findings.succeeded.get("model")
+    adjusted_for = findings.spec.request.adjust_for
+    summary = verdict.summary(findings.evaluated, findings.outcome_type, adjusted_for)
     result = StudyResult(
-        **dict(findings.evaluated)
-        | {"summary": verdict.summary(findings.evaluated, findings.outcome_type)},
+        **dict(findings.evaluated) | {"summary": summary},
         features=[feature.id for feature in findings.selected.features],
         methods=findings.method_scores(),
         selection_id=findings.selections[0].id,

@@ -1,8 +1,15 @@
 """A report's opening: is there a signal, how strong, does it beat the baselines, how stable."""
 
 from bisect import bisect
+from collections.abc import Sequence
 
-from markerlab.contracts.evaluations import AssociationTest, BaselineScore, Check, EvaluationResult
+from markerlab.contracts.evaluations import (
+    COMBINED,
+    AssociationTest,
+    BaselineScore,
+    Check,
+    EvaluationResult,
+)
 from markerlab.contracts.problems import joined
 from markerlab.methods.assessment.sequential import LEVEL
 from markerlab.methods.outcomes import Outcome
@@ -12,13 +19,16 @@ _STABILITY_STEPS = (0.4, 0.75)  # where Nogueira's index becomes fairly stable, 
 _MOST_NAMED = 5
 
 
-def summary(result: EvaluationResult, outcome: type[Outcome]) -> list[str]:
+def summary(
+    result: EvaluationResult, outcome: type[Outcome], adjusted_for: Sequence[str] = ()
+) -> list[str]:
     """The first is the headline."""
     if result.verdict == "apparent":
         return [_headline(result, outcome), _apparent(result)]
     parts = (
         _headline(result, outcome),
         *_scores(result, outcome.chance),
+        _adjustment(result, adjusted_for),
         _meaning(result),
         _explaining_columns(result),
         _prespecified(result),
@@ -191,7 +201,7 @@ def _baselines(result: EvaluationResult) -> str | None:
 
 def _relation(baseline: BaselineScore) -> str | None:
     low, high = baseline.advantage.low, baseline.advantage.high
-    told_elsewhere = ("no_features", "covariates_and_signature", "nonlinear")
+    told_elsewhere = ("no_features", COMBINED, "nonlinear")
     if baseline.name in told_elsewhere or low is None or high is None:
         return None
     if low > 0:
@@ -215,6 +225,17 @@ def _nonlinear(result: EvaluationResult, chance: float) -> str | None:
     if len(result.checks) > 1:
         sentence += f" That figure includes whatever {_variables(result.checks[-1])} would predict."
     return sentence
+
+
+def _adjustment(result: EvaluationResult, adjusted_for: Sequence[str]) -> str | None:
+    if not adjusted_for:
+        return None
+    [combined] = (each for each in result.baselines if each.name == COMBINED)
+    return (
+        "That is for the markers alone, without the part of them that "
+        f"{joined([repr(each) for each in adjusted_for])} would explain. With the covariates, the "
+        f"{name(result.primary_metric)} is {interval(combined.metrics[result.primary_metric])}."
+    )
 
 
 def _covariates(result: EvaluationResult) -> str | None:
