@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.support.api import problem
 from tests.support.cohorts import (
@@ -46,7 +47,8 @@ def test_the_default_is_a_panel_with_its_own_model(api, dataset):
     )
     curve = api.table(evaluation, "roc")
     area = np.trapezoid(curve["sensitivity"], curve["false_positive_rate"])
-    assert area == pytest.approx(model["metrics"]["auc"]["value"], abs=0.005)
+    pooled = api.table(evaluation, "predictions")
+    assert area == pytest.approx(roc_auc_score(pooled["actual"] == "late", pooled["score"]))
     for plot in selection["plots"] + evaluation["plots"]:
         assert api.get(f"{plot['url']}/png").content.startswith(b"\x89PNG")
 
