@@ -115,6 +115,8 @@ class _Path:
 
     def waiting(self, gradient: Singles, limit: float) -> Integers:
         """The features outside the fit whose gradient is above `limit`."""
+        if len(self._active) == len(gradient):  # as with a ridge penalty
+            return self._active[:0]
         steep = np.abs(gradient) > limit
         steep[self._active] = False
         return np.flatnonzero(steep)
@@ -123,13 +125,17 @@ class _Path:
         """Whether a feature that is outside the fit belongs in it."""
         # In double precision, as `solve` judges it: the two must agree.
         waiting = self.waiting(gradient, l1)
+        if not len(waiting):
+            return False
         return bool(_steeper(self._design.columns, waiting, self.residual, l1).any())
 
     def solve(self, candidates: Integers, l1: float, l2: float) -> None:
         """Converge, letting in those of the `candidates` that the penalty does not keep out."""
         columns, gain = self._design.columns, np.inf
         for step in range(_MAX_NEWTON_STEPS):
-            if step == 0 or gain <= self._tolerance:
+            if gain <= self._tolerance and not len(candidates):
+                break
+            if len(candidates) and (step == 0 or gain <= self._tolerance):
                 entering = _steeper(columns, candidates, self.residual, l1)
                 if step > 0 and not entering.any():
                     break
