@@ -1,8 +1,9 @@
-"""The evaluation kind: a child selection for each outer fold, then models on what each chose."""
+"""The evaluation kind: a selection in each outer fold, then models on what each chose."""
 
 from markerlab.analyses.evaluations import check_evaluation
 from markerlab.cohorts.previews import CohortPreview
 from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.evaluations import (
     EvaluationOptions,
     EvaluationRequest,
@@ -11,7 +12,7 @@ from markerlab.contracts.evaluations import (
     Subject,
 )
 from markerlab.contracts.selections import SelectionRequest, SelectionResult, SelectionSpec
-from markerlab.evaluation.scoring import FoldWork, score_fold
+from markerlab.evaluation.scoring import FoldSignature, FoldWork, score_fold
 from markerlab.evaluation.splitting import split
 from markerlab.evaluation.subjects import find_signature
 from markerlab.evaluation.summary import FinishedFold, SummaryWork, summarise
@@ -45,49 +46,63 @@ def specify(
 
 def plan(spec: EvaluationSpec, later: int = 0) -> Plan[Finished[EvaluationResult]]:
     signature, validation = spec.signature, spec.options.validation
-    n = validation.n_folds * validation.n_repeats
-    request = signature.request
-    nested = isinstance(request, SelectionRequest)
-    [outer] = yield from run_tasks("drawing folds", split, [spec], later + n * (1 + nested) + 1)
-    selections: list[SelectionResult | None] = [None] * n
-    if isinstance(request, SelectionRequest):
+    request, n = signature.request, validation.n_folds * validation.n_repeats
+    n_children = n if _selects_apart(request) else 0
+    [outer] = yield from run_tasks("drawing folds", split, [spec], later + n_children + n + 1)
+    signatures: list[FoldSignature | None]
+    if not isinstance(request, SelectionRequest):
+        signatures = [FoldSignature(features=signature.features)] * n
+    elif n_children:
         children = [
             SelectionSpec(
-                request=request,
-                dataset=signature.dataset,
-                seed=fold.seed,
-                held_out=fold.held_out,
+                request=request, dataset=signature.dataset, seed=fold.seed, held_out=fold.held_out
             )
             for fold in outer.folds
         ]
-        selections[:] = yield from run_children(
+        selections = yield from run_children(
             "selecting in each fold", "selection", children, SelectionResult, later + n + 1
         )
+        signatures = [_fold_signature(each) for each in selections]
+    else:
+        signatures = [None] * n
     work = [
-        FoldWork(
-            spec=spec,
-            fold=fold,
-            signature=[each.id for each in chosen.features] if chosen else signature.features,
-            svm=chosen and chosen.svm,
-        )
-        for fold, chosen in zip(outer.folds, selections, strict=True)
+        FoldWork(spec=spec, fold=fold, signature=chosen)
+        for fold, chosen in zip(outer.folds, signatures, strict=True)
     ]
     scores = yield from run_tasks("scoring held-out patients", score_fold, work, later + 1)
     folds = [
         FinishedFold(
-            repeat=each.fold.repeat,
-            number=each.fold.number,
-            signature=each.signature,
-            search_score=chosen and chosen.search_score,
-            n_candidates=chosen.n_candidates if chosen else 0,
+            repeat=fold.repeat,
+            number=fold.number,
+            signature=scored.signature.features,
+            search_score=scored.signature.search_score,
+            n_candidates=scored.signature.n_candidates,
             scores=scored,
         )
-        for each, chosen, scored in zip(work, selections, scores, strict=True)
+        for fold, scored in zip(outer.folds, scores, strict=True)
     ]
     summary = SummaryWork(spec=spec, folds=folds)
     [finished] = yield from run_tasks("summarising", summarise, [summary], later)
     finished.result = yield from settle_checks(spec, finished.result, later)
     return finished
+
+
+def _selects_apart(request: CohortRequest) -> bool:
+    """A selection of several steps or blocks is a child job. Any other is made by the task that
+    scores its fold, which saves preparing the fold twice.
+    """
+    if not isinstance(request, SelectionRequest):
+        return False
+    return request.candidates.per_block or request.selector().has_steps
+
+
+def _fold_signature(selection: SelectionResult) -> FoldSignature:
+    return FoldSignature(
+        features=[feature.id for feature in selection.features],
+        svm=selection.svm,
+        search_score=selection.search_score,
+        n_candidates=selection.n_candidates,
+    )
 
 
 EVALUATION = Kind(

@@ -20,7 +20,7 @@ from markerlab.contracts.evaluations import (
     LinearModel,
     ModelChoice,
 )
-from markerlab.contracts.selections import MachineSettings
+from markerlab.contracts.selections import MachineSettings, SelectionRequest
 from markerlab.errors import UnusableData
 from markerlab.evaluation.clinical.folds import FoldRisks, at_operating_point, fold_risks
 from markerlab.evaluation.fitting import LEARNERS, fit_model
@@ -37,14 +37,21 @@ from markerlab.methods.training import Training
 from markerlab.runtime.jobs.context import TaskContext
 
 
+class FoldSignature(BaseModel):
+    features: list[str]
+    svm: MachineSettings | None = None
+    search_score: float | None = None
+    n_candidates: int = 0
+
+
 class FoldWork(BaseModel):
     spec: EvaluationSpec
     fold: Fold
-    signature: list[str]
-    svm: MachineSettings | None
+    signature: FoldSignature | None  # None: it is selected here
 
 
 class FoldScores(BaseModel):
+    signature: FoldSignature
     key: str  # of Predictions whose arrays are contenders x held-out samples
     n_features: list[int]
     # Of the models, not the baselines.
@@ -84,7 +91,8 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     prepared = prepare(
         context.storage, dataset, request, cohort, work.fold.seed, held_out, in_fold=True
     )
-    options, contenders = work.spec.options, list(_contenders(work, prepared))
+    signature = work.signature or _select(work.spec, prepared)
+    options, contenders = work.spec.options, list(_contenders(work.spec, signature, prepared))
     if options.covariates:
         covariates = named_covariates(cohort, options.covariates)
         contenders += _with_covariates(contenders[0], covariates, held_out)
@@ -99,6 +107,7 @@ def score_fold(work: FoldWork, context: TaskContext) -> FoldScores:
     whole = np.zeros(len(outcome), np.int64)
     seen = [each.fitted.predictor.predict(each.training.values) for each in models]
     return FoldScores(
+        signature=signature,
         key=context.save_state(Predictions.stack(predictions)),
         n_features=[each.n_features for each in contenders],
         poolable=[poolable_scores(*each).tolist() for each in zip(predictions, seen, strict=False)],
@@ -125,18 +134,31 @@ def _risks(
     return risks
 
 
-def _contenders(work: FoldWork, prepared: Prepared) -> Iterator[_Contender]:
-    options, training = work.spec.options, prepared.training
+def _select(spec: EvaluationSpec, prepared: Prepared) -> FoldSignature:
+    request, ids = spec.signature.request, prepared.feature_ids
+    assert isinstance(request, SelectionRequest)
+    chosen = request.selector(signature_only=True, feature_ids=ids).select(prepared.training)
+    return FoldSignature(
+        features=ids[chosen.features].tolist(),
+        search_score=chosen.search_score,
+        n_candidates=len(ids),
+    )
+
+
+def _contenders(
+    spec: EvaluationSpec, chosen: FoldSignature, prepared: Prepared
+) -> Iterator[_Contender]:
+    options, training = spec.options, prepared.training
 
     def on_features(model: ModelChoice, features: Integers, fixed: bool = False) -> _Contender:
-        fitted = fit_model(model, training, features, work.svm, fixed)
+        fitted = fit_model(model, training, features, chosen.svm, fixed)
         return _Contender.of(
             fitted, training.with_features(features), prepared.held_out_of(features)
         )
 
-    signature = prepared.numbers(work.signature)
+    signature = prepared.numbers(chosen.features)
     for model in options.models:
-        yield on_features(model, signature, isinstance(work.spec.signature.request, FixedPanel))
+        yield on_features(model, signature, isinstance(spec.signature.request, FixedPanel))
     for baseline in options.baselines:
         if baseline == "top_k":
             [by_column] = strengths(training.values, training.outcome)

@@ -78,6 +78,11 @@ class Selector(SelectorMixin, PresetEstimator, Generic[State]):
     def n_tissues(self) -> int:
         return 1
 
+    @property
+    def has_steps(self) -> bool:
+        """Without them, a selection is one short piece of work."""
+        return type(self).steps is not Selector.steps
+
     def steps(self, n_samples: int, n_features: int) -> list[Step]:
         return []
 
