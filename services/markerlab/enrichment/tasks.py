@@ -150,4 +150,4 @@ def _conclusion(tested: _Tested, mixed: bool) -> str:
         against += ", for the miRNAs' targets" if tested.pool else ", for the genes"
     if n_significant:
         return f"{n_significant:,} of {n_terms:,} terms are enriched against {against}."
-    return f"None of {n_terms:,} terms is enriched against {against}. The ranking is only a lead."
+    return f"None of {n_terms:,} terms is enriched against {against}. Their order is only a lead."

@@ -85,7 +85,7 @@ def ranked_terms(figure: Figure, table: pa.Table) -> None:
         if shown.any():
             axes.barh(rows[shown], z[shown], color=colour, label=meaning)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_xlabel("z, the weaker of the two tests'")
+    axes.set_xlabel("z (the weaker of the two tests)")
     figure.legend(loc="outside lower center", ncols=3, fontsize="small")
 
 

@@ -187,7 +187,7 @@ def _conclusion(
     n_significant: int, n_terms: int, held_fixed: list[str], hindsight: Notice | None
 ) -> str:
     within = f" within levels of {joined(held_fixed)}" if held_fixed else ""
-    where = f"in the ranking of all features, against outcomes shuffled{within} and random features"
+    where = f"in the ranking of all features, against random features and outcomes shuffled{within}"
     if not n_significant:
         return f"None of {n_terms:,} terms stands out {where}. Their order is only a lead."
     found = f"{n_significant:,} of {n_terms:,} terms stand out {where}."

@@ -126,7 +126,9 @@ class JCDSelector(Selector[State]):
     def cpu_seconds(self, outcome: Outcome, n_features: int) -> float:
         n = len(outcome)
         parts = self._screen_seconds, self._voting_seconds, self._retest_seconds
-        return sum(seconds(n, n_features) for seconds in parts)
+        # To scale the values, and to cluster the patients.
+        fixed = 1e-7 * n * n_features + (0 if self.signature_only else 4e-8 * n * n)
+        return fixed + sum(seconds(n, n_features) for seconds in parts)
 
     def steps(self, n_samples: int, n_features: int) -> list[Step]:
         if n_features < 2:
