@@ -37,7 +37,7 @@ sdk-python: .venv/generator
 sdk-typescript:
 	cd sdk/typescript && npm install --no-package-lock --no-audit --no-fund && npm run build
 
-BENCHMARKS ?= pso ibcga jcd panel shuffles rules enrichment ingestion python latency bad_bodies forecasts scale sweep
+BENCHMARKS ?= pso ibcga searches jcd panel shuffles rules enrichment ingestion python latency bad_bodies forecasts scale sweep
 benchmark: .venv/installed-test .venv/installed-benchmark
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 

@@ -1,12 +1,10 @@
-"""IBCGA against scikit-learn's NuSVR on the same subsets, and against sklearn-genetic-opt."""
+"""IBCGA against scikit-learn's NuSVR on the same subsets."""
 
 import random
 
 import numpy as np
-from sklearn.metrics import make_scorer
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import NuSVR
-from sklearn_genetic import GAFeatureSelectionCV
 
 from benchmarks.harness import prepared, real_expression, spread, timed, warm_server
 from markerlab.methods.ibcga.selector import IBCGASelector
@@ -77,32 +75,6 @@ def rates(task, seed, budget):
     return len(scored) / seconds, PEER_SUBSETS / peer_seconds
 
 
-def race(task, seed):
-    """The peer's time, and ours on doubling budgets until its answer's fitness is reached."""
-    size = {"min_features": 25, "max_features": 25}
-    folds = PredefinedSplit(task.recorded(seed, **size, max_evaluations=50).fold_of)
-    peer = GAFeatureSelectionCV(
-        NuSVR(),
-        cv=folds,
-        scoring=make_scorer(correlation),
-        population_size=50,
-        generations=15,
-        max_features=25,
-        verbose=False,
-        n_jobs=1,
-    )
-    random.seed(seed)  # it takes no seed of its own
-    peer_seconds, _ = timed(peer.fit, task.values, task.target)
-    goal, budget = task.fitness(peer.support_, NuSVR(), folds), 250
-    while (ours := task.select(seed, **size, max_evaluations=budget))[1]["search_score"] < goal:
-        budget *= 2
-    print(
-        f"fitness {goal:.3f} with {peer.support_.sum()} features: sklearn-genetic-opt "
-        f"{peer_seconds:.0f} s, markerlab {ours[0]:.2f} s on a budget of {budget}"
-    )
-    return peer_seconds / ours[0]
-
-
 def main():
     patients = real_samples("hnsc_mirna").query("tissue == 'tumour'").dropna(subset="os_days")
     deaths, seeds = patients.query("os_event == 1"), range(1, 6)
@@ -114,7 +86,6 @@ def main():
                 f"{tasks[0].values.shape}: markerlab {spread(ours)} subsets/s, "
                 f"NuSVR {spread(peer, 1)}; ratio {spread(ours / peer)}"
             )
-        print(f"time to equal fitness: ratio {race(draws[0], 1):.0f}")
 
 
 if __name__ == "__main__":
