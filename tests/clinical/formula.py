@@ -1,5 +1,9 @@
 """A model's score, worked out from its tables alone, as docs/clinical.md tells a reader to."""
 
+import html
+import re
+from io import StringIO
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +15,22 @@ TRANSFORMS = {
         np.log2((x + added) / (1 - x + added)) - size
     ),
 }
+
+
+def printed_tables(report):
+    """The same tables, as a report's page gives them."""
+    tables = {}
+    for name, section in re.findall(r'<section id="(\w+)">(.*?)</section>', report, re.S):
+        rows = [re.findall(r"<t[hd] [^>]*>(.*?)</t[hd]>", row) for row in section.split("<tr>")[1:]]
+        shared = dict(re.findall(r"<code>(\w+)</code> is <code>(.*?)</code>", section))
+        text = pd.DataFrame(rows[1:], columns=rows[0]).assign(**shared).to_csv(index=False)
+        tables[name] = table = pd.read_csv(StringIO(html.unescape(text)))
+        if "term" in table:
+            parts = table["term"].str.partition(": ").replace({"": None, "signature": None})
+            table["covariate"], table["level"] = parts[0], parts[2]
+    for column in {"pseudocount", "detection_limit"} - set(tables["coefficients"]):
+        tables["coefficients"][column] = np.nan
+    return tables
 
 
 def constant(tables, name):

@@ -10,7 +10,7 @@ from dcurves import dca
 from scipy.special import expit
 
 from markerlab.errors import Refused
-from tests.clinical.formula import constant, probability_of, score_of, survival_of
+from tests.clinical.formula import constant, printed_tables, probability_of, score_of, survival_of
 from tests.clinical.patients import DEATH, GRADE, ILL, OWN, age_and_stage, patients
 from tests.support.api import expect, problem
 from tests.support.cohorts import upload_frames
@@ -219,7 +219,9 @@ def test_a_study_freezes_covariates_that_single_samples_then_send(embedded_api):
         "skip": ["marker_statistics", "rule_set"],
         "seed": 1,
     }
-    result = api.run("studies", request)["result"]
+    study = api.run("studies", request)
+    result, report = study["result"], api.get(f"{study['url']}/report").text
+    assert "<h3>What it adds to age, stage</h3>" in report
     assert any("adds to 'age' and 'stage' (p = " in each for each in result["summary"])
     assert any("that 'age' and 'stage' would explain" in each for each in result["summary"])
     evaluation = expect(api.get(f"/v1/evaluations/{result['evaluation_id']}"), 200)
@@ -229,6 +231,11 @@ def test_a_study_freezes_covariates_that_single_samples_then_send(embedded_api):
 
     model = expect(api.get(f"/v1/models/{result['model_id']}"), 200)
     assert model["result"]["operating_point"]["sensitivity"] == 0.9
+    body = {"model_id": model["id"], "dataset_id": upload_frames(api, NEW, NEW_SAMPLES)["id"]}
+    told, printed = api.table(api.run("predictions", body), "predictions"), printed_tables(report)
+    score = score_of(printed, NEW, NEW_SAMPLES)
+    assert [*score] == pytest.approx([*told["score"]], abs=1e-3)
+    assert [*probability_of(printed, score)] == pytest.approx([*told["probability"]], abs=1e-3)
     export = api.get(f"{model['url']}/export").content
     assert json.loads(export)["description"]["covariates"][1]["levels"] == ["I", "II", "III"]
     imported = api.run("models", {"file_id": api.upload(export)})

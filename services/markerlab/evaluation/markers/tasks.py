@@ -48,7 +48,7 @@ def describe_markers(
     tables |= co_expression_tables(tested, markers, options.partners)
     comparison, between_tissues = _comparison(tested, tables["markers"]), None
     if comparison.effect == "hazard_ratio":
-        comparison.effect_unit = "per doubling" if measured.has_fold_changes else "per unit"
+        comparison.effect_unit = "per doubling" if measured.has_fold_changes else "per log unit"
 
     if tissues := spec.panel.tissues:
         is_case = Classes(np.repeat([1, 0], len(cohort.rows)))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, JsonValue
 from markerlab.contracts.enrichments import EnrichmentResult, NetworkResult
 from markerlab.contracts.evaluations import DRAWS, EvaluationResult, Metric
 from markerlab.contracts.marker_statistics import MarkerStatisticsResult
+from markerlab.contracts.models import ModelResult
 from markerlab.contracts.ranked_enrichments import RankedEnrichmentResult
 from markerlab.contracts.rule_sets import RuleSetResult
 from markerlab.contracts.selections import SelectionResult
@@ -39,6 +40,10 @@ class Findings(BaseModel):
     @property
     def markers(self) -> MarkerStatisticsResult | None:
         return self._result("marker_statistics", MarkerStatisticsResult)
+
+    @property
+    def model(self) -> ModelResult | None:
+        return self._result("model", ModelResult)
 
     @property
     def rules(self) -> RuleSetResult | None:

@@ -3,7 +3,7 @@
 CAPTIONS: dict[str, dict[str, str]] = {
     "evaluation": {
         "roc": "ROC curve of all patients left out, pooled over the folds.",
-        "calibration": "Predicted against observed, with 95% intervals, for patients left out.",
+        "calibration_curve": "Predicted against observed, with 95% intervals.",
         "confusion": "Calls for patients left out.",
         "predicted_actual": "Predictions for patients left out.",
         "kaplan_meier": "Survival by out-of-fold risk, with 95% bands.",
@@ -48,6 +48,7 @@ CAPTIONS: dict[str, dict[str, str]] = {
 # Shown across the page; the others go two or three to a row.
 WIDE = {
     "survival_calibration",
+    "decision_curve",
     "forest",
     "subgroups",
     "p_value_error",

@@ -23,6 +23,7 @@ from markerlab.runtime.storage import Storage
 from markerlab.studies.report import methods, verdict, wording
 from markerlab.studies.report.bundle import write_bundle
 from markerlab.studies.report.findings import Findings
+from markerlab.studies.report.formula import printed_formula
 from markerlab.studies.report.gallery import CAPTIONS, WIDE
 from markerlab.studies.schemas import StudyResult
 
@@ -70,6 +71,7 @@ def _template() -> Template:
             wording.level,
             wording.p_value,
             wording.interval,
+            wording.effect,
             wording.sentence_case,
             wording.tissue_reading,
             term_name,
@@ -89,7 +91,9 @@ def sketches(findings: Findings) -> list[Sketch]:
             plot = PLOTS[kind][name]
             if plot.tables[0] in step.tables:
                 tables = [step.tables[table] for table in plot.tables]
-                ranks = min(tables[0].n_rows, _MOST_RANKS if name == "graph" else 1)
+                # Where no smooth curve can be fitted, the groups are still worth showing.
+                rows = tables[-1 if name == "calibration_curve" else 0].n_rows
+                ranks = min(rows, _MOST_RANKS if name == "graph" else 1)
                 wanted += [
                     Sketch(kind=kind, name=name, tables=tables, rank=k + 1) for k in range(ranks)
                 ]
@@ -213,6 +217,7 @@ def _render(
     }
     return _template().render(
         policy=CONTENT_POLICY,
+        formula=printed_formula(findings, storage),
         study=result,
         spec=findings.spec,
         selected=findings.selected,

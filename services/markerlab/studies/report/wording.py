@@ -2,6 +2,7 @@
 
 from markerlab.contracts.cohorts import Tissues
 from markerlab.contracts.evaluations import Metric
+from markerlab.contracts.marker_statistics import Marker
 from markerlab.contracts.selections import SelectedFeature
 
 NAMES = {
@@ -64,6 +65,10 @@ def level(marker: SelectedFeature) -> str:
 
 def p_value(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2g}"
+
+
+def effect(marker: Marker) -> str:
+    return interval(Metric(value=marker.effect, low=marker.low, high=marker.high, reason=None))
 
 
 def interval(metric: Metric) -> str:
