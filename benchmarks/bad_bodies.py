@@ -46,6 +46,7 @@ def main():
         key = expect(api.post("/v1/keys", json=reader), 201)["key"]
         serving = psutil.Process(server.services[0].popen.pid)
         before, quiet, loaded, refused = peak_bytes(serving), [], [], 0
+        send_bad_plates(server.url, key, path, 1)  # which starts the reading process
         for _ in range(ROUNDS):
             quiet += waits(api, path)
             streams = [

@@ -28,6 +28,8 @@ SMALL_BYTES = 2**20
 # Of a job's request, which the serving process goes on to check item by item, and to store.
 MOST_JOB_ITEMS = 250_000
 _PROCESSES, _NICENESS = 2, 10
+# Merely receiving bodies takes the serving process's time, so a key that sends bad ones is slowed.
+_REFUSED_BYTES_PER_SECOND = 2**24
 
 
 class BodyReader:
@@ -38,8 +40,16 @@ class BodyReader:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def parse(self, file: IO[bytes], body_type: Any, key_id: str) -> object:
-        async with self._turns.setdefault(key_id, asyncio.Lock()), self._processes:
-            return await to_process.run_sync(_parse, file.read(), body_type)
+        turn, pause = self._turns.setdefault(key_id, asyncio.Lock()), 0.0
+        await turn.acquire()
+        try:
+            async with self._processes:
+                return await to_process.run_sync(_parse, file.read(), body_type)
+        except (RequestValidationError, HTTPException):
+            pause = file.tell() / _REFUSED_BYTES_PER_SECOND
+            raise
+        finally:
+            asyncio.get_running_loop().call_later(pause, turn.release)
 
 
 class JsonRoute(APIRoute):
