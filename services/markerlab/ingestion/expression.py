@@ -56,7 +56,7 @@ def _read(source: Source, is_member: bool) -> Matrix | None:
         return read_matrix(source)
     except Refusal as refusal:
         problem = refusal.problem
-        hint = " To read only some of an archive's files, set 'member'." * is_member
+        hint = " To read only some of an archive's files, set 'member'." if is_member else ""
         raise Refusal(problem.code, problem.detail + hint, problem.status) from None
 
 

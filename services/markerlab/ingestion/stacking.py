@@ -131,5 +131,7 @@ def with_tissues(reading: Reading, matrices: list[Matrix], tissues: list[str]) -
             if "patient" not in original.columns.labels:
                 matrix.columns.labels.pop("patient", None)
     message = f"The files are of the tissues {listed(tissues)} (option 'file_tissues')."
-    reading.decisions.add("file_tissues", message + " Ids now end in them." * has_repeats)
+    if has_repeats:
+        message += " Ids now end in them."
+    reading.decisions.add("file_tissues", message)
     return labelled

@@ -123,6 +123,7 @@ def _curves(figure: Figure, axes: Axes, values: pa.Table) -> None:
         axes.step(*steps, where="post", color=colour, lw=1, label=f"{group.title()} half")
         axes.plot(life.time[censored], survival[censored], "|", color=colour, ms=3, mew=0.5)
     axes.set(xlim=(0, None), ylim=(0, 1.02))
-    for unit in values["time_unit"].slice(0, 1).to_pylist():
+    if len(values):
+        unit = values["time_unit"][0].as_py()
         figure.supxlabel("Time" if unit is None else f"Time ({unit})", fontsize="medium")
     figure.supylabel("Event-free probability", fontsize="medium")

@@ -47,10 +47,12 @@ def read_anndata(source: Source) -> Matrix:
 def require_numbers(source: Source, matrix: Matrix) -> None:
     """Of a matrix that came as binary numbers. The log of zero passes, as not detected."""
     values = matrix.values
-    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > LARGEST:
-        for row, column in np.argwhere((np.abs(values) > LARGEST) & (values != NOT_DETECTED))[:1]:
-            found = f"{listed([matrix.rows.ids[row]])} in {listed([matrix.columns.ids[column]])}"
-            raise source.refusal("not_numeric", f"{found} is not a finite number. Make it NaN.")
+    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) <= LARGEST:
+        return
+    if len(wrong := np.argwhere((np.abs(values) > LARGEST) & (values != NOT_DETECTED))):
+        row, column = wrong[0]
+        found = f"{listed([matrix.rows.ids[row]])} in {listed([matrix.columns.ids[column]])}"
+        raise source.refusal("not_numeric", f"{found} is not a finite number. Make it NaN.")
 
 
 def _require_self_contained(source: Source, file: Any) -> None:

@@ -77,7 +77,10 @@ class ChunkParser:
         if b" " in content and any(padding in content for padding in self._paddings):
             cells = pc.ascii_trim_whitespace(cells)
         # Whole numbers parse faster, and are all that passes while no mark can be trusted.
-        for kind in ["int32"] * self._seems_whole + ["float32"] * bool(mark):
+        kinds = ["int32"] if self._seems_whole else []
+        if mark:
+            kinds.append("float32")
+        for kind in kinds:
             with suppress(pa.ArrowInvalid):
                 parsed = np.frombuffer(cells.cast(kind).buffers()[1], kind, len(cells))
                 values = parsed.reshape(shape).take(self._places, 1).astype(np.float32, copy=False)

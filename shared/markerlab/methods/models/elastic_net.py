@@ -178,13 +178,13 @@ def _follow(
     latest, sizes = gradients(), [int(path.rows.sum()) for path in paths]
     for penalty, before in zip(penalties, [penalties[0], *penalties[:-1]], strict=True):
         l1, l2 = penalty * l1_ratio, penalty * (1 - l1_ratio)
-        unsettled = list(range(len(paths)))
-        while unsettled:
-            for k in unsettled:
+        unfinished = list(range(len(paths)))
+        while unfinished:
+            for k in unfinished:
                 likely = paths[k].waiting(latest[k], sizes[k] * (2 * l1 - before * l1_ratio))
                 paths[k].solve(likely, sizes[k] * l1, sizes[k] * l2)
             latest = gradients()
-            unsettled = [k for k in unsettled if paths[k].violated(latest[k], sizes[k] * l1)]
+            unfinished = [k for k in unfinished if paths[k].violated(latest[k], sizes[k] * l1)]
         yield
 
 

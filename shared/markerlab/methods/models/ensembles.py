@@ -42,17 +42,13 @@ def from_forest(forest: Any) -> Trees:
 def from_booster(booster: Any) -> Trees:
     """XGBoost goes left below the threshold, and keeps a leaf's value in its place."""
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    return _joined(
-        (
-            tree["split_indices"],
-            np.nextafter(numbers, np.float32(-np.inf)),
-            tree["left_children"],
-            tree["right_children"],
-            numbers,
-        )
-        for tree in model["trees"]
-        for numbers in [np.array(tree["split_conditions"], np.float32)]
-    )
+    trees = []
+    for tree in model["trees"]:
+        numbers = np.array(tree["split_conditions"], np.float32)
+        thresholds = np.nextafter(numbers, np.float32(-np.inf))
+        children = tree["left_children"], tree["right_children"]
+        trees.append((tree["split_indices"], thresholds, *children, numbers))
+    return _joined(trees)
 
 
 def random_forests(training: Training) -> list[Trees]:
