@@ -32,7 +32,8 @@ def one_cohort(kind, n, rng):
 
     outcome = getattr(cohort, "classes" if kind == "class" else kind)
     features = np.array([int(each.id[1:]) for each in result.stability.features])
-    fitted = fit_panel(Training.of(cohort.values[own], outcome[own], own, 0), features)
+    training = Training.of(cohort.values[own], outcome[own], own, 0)
+    fitted = fit_panel(training, features, fixed=False)
     future = fitted.predictor.predict(cohort.values[np.ix_(new, features)])
     truths = outcome[new].point_values(future, np.zeros(NEW_PATIENTS, np.int64))
     return {
