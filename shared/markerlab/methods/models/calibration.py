@@ -8,6 +8,8 @@ from markerlab.methods.arrays import Floats
 from markerlab.methods.models.elastic_net import Centred, fit_path
 from markerlab.methods.outcomes import Classes, Outcome, Survival
 
+_LEAST_SLOPE = 1e-3  # log odds for each standard deviation of the scores
+
 
 def regression_line(scores: Floats, outcome: Outcome) -> tuple[float, float]:
     """The slope and intercept of a logistic, linear or Cox regression on the scores.
@@ -24,9 +26,15 @@ def regression_line(scores: Floats, outcome: Outcome) -> tuple[float, float]:
 
 
 def rising_line(scores: Floats, outcome: Outcome) -> tuple[float, float]:
-    """Flat where it would fall, which would contradict the score. For classes, Platt's scaling."""
+    """Almost flat where it would fall, which would contradict the score.
+
+    For classes, Platt's scaling. A line that was quite flat would call every sample one class.
+    """
     slope, intercept = regression_line(scores, outcome)
-    return (slope, intercept) if slope > 0 else (0.0, outcome.loss().intercept)
+    if slope > 0:
+        return slope, intercept
+    slope = _LEAST_SLOPE / float(scores.std() or 1.0)
+    return slope, outcome.loss().intercept - slope * float(scores.mean())
 
 
 def tempered(probabilities: Floats, priors: Floats, confidence: float) -> Floats:
