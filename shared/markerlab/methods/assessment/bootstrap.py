@@ -118,6 +118,9 @@ class Bootstrap:
             return Estimate(value, value, value)
         if np.isinf(metric.bounds).any():
             return normal_interval(value, variance, metric.bounds, self._inflation)
+        if metric.counted is not None and not metric.lower_is_better:
+            # Repeated folds smooth a share of right calls, but it rests on no more patients.
+            variance = max(variance, value * (1 - value) / self._support(metric))
         return wilson_interval(
             value, variance, metric.bounds, self._support(metric), self._inflation
         )
