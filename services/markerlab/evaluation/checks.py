@@ -29,6 +29,8 @@ from markerlab.methods.design.strata import Design, OutcomeTest, Strata
 from markerlab.runtime.storage import Storage
 
 _EXPLAINING_P = 0.01
+# With fewer patients, an interval clears chance too often to stand in for the shuffles.
+_FEWEST_FOR_INTERVAL = 40
 
 
 class DesignFindings(BaseModel):
@@ -69,10 +71,11 @@ def check_within_design(
             if within.value is not None and within.value < half_way:
                 metric = Metric(**asdict(within))
                 explaining.append(ExplainingColumn(column=strata.names[0], estimate=metric))
+    trusted = cohort.patients.max() + 1 >= _FEWEST_FOR_INTERVAL or not spec.shuffles.affordable
     return DesignFindings(
         design=summarise_design(spec.signature.request, cohort, design),
         checks=[
-            _by_interval(strata, estimate, outcome.chance)
+            _by_interval(strata, estimate, outcome.chance, trusted)
             for strata, estimate in zip(design.checks, estimates, strict=True)
         ],
         association=_association(storage, spec, cohort, design),
@@ -81,12 +84,12 @@ def check_within_design(
     )
 
 
-def _by_interval(strata: Strata, estimate: Estimate, chance: float) -> Check:
-    """It is left open if the estimate is above chance and the interval is not."""
+def _by_interval(strata: Strata, estimate: Estimate, chance: float, trusted: bool) -> Check:
+    """It is left open unless the estimate is at chance, or a `trusted` interval is above it."""
     passed = None
     if estimate.value is None or estimate.value <= chance:
         passed = False
-    elif estimate.low is not None and estimate.low > chance:
+    elif trusted and estimate.low is not None and estimate.low > chance:
         passed = True
     return Check(within=list(strata.names), estimate=Metric(**asdict(estimate)), passed=passed)
 
