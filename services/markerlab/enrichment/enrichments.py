@@ -1,6 +1,6 @@
 """The enrichment kind."""
 
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.enrichments import EnrichmentOptions, EnrichmentResult, EnrichmentSpec
 from markerlab.contracts.references import ReferenceType
 from markerlab.enrichment import tasks
@@ -20,7 +20,7 @@ _SECONDS_PER_TERM = {"gene": 3e-6, "mirna": 2e-4}
 
 
 def check(request: EnrichmentRequest, inputs: Inputs) -> tuple[EnrichmentSpec, SubjectPreview]:
-    subject, seed = describe(request, inputs), seed_or_random(request.seed)
+    subject, seed = describe(request, inputs), seed_or_default(request.seed)
     named: dict[ReferenceType, list[str] | None] = {"gene_sets": request.gene_sets}
     if "mirna" in by_molecule(subject):
         named |= {"targets": request.targets, "diseases": request.diseases}

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from markerlab.cohorts.cohort import Cohort
 from markerlab.cohorts.design.columns import read_columns
 from markerlab.cohorts.design.loading import summarise_design
-from markerlab.cohorts.design.roles import settles_outcome
+from markerlab.cohorts.design.roles import determines_outcome
 from markerlab.cohorts.features import prepare
 from markerlab.contracts.designs import DesignSummary
 from markerlab.contracts.evaluations import (
@@ -101,7 +101,7 @@ def _other_columns(spec: EvaluationSpec, cohort: Cohort) -> list[Strata]:
     variables = [
         column.variable()
         for name, column in read_columns(cohort).items()
-        if name not in {*taken, *request.outcome.columns} and not settles_outcome(column, cohort)
+        if name not in {*taken, *request.outcome.columns} and not determines_outcome(column, cohort)
     ]
     if not variables:
         return []

@@ -2,7 +2,7 @@
 
 from markerlab.analyses.evaluations import check_evaluation
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.evaluations import (
     EvaluationOptions,
@@ -16,7 +16,7 @@ from markerlab.evaluation.scoring import FoldSignature, FoldWork, score_fold
 from markerlab.evaluation.splitting import split
 from markerlab.evaluation.subjects import find_signature
 from markerlab.evaluation.summary import FinishedFold, SummaryWork, summarise
-from markerlab.evaluation.verdicts import settle_checks
+from markerlab.evaluation.verdicts import finish_checks
 from markerlab.figures.catalogue import PLOTS
 from markerlab.methods.warm_up import compile_kernels
 from markerlab.runtime.jobs.context import Finished
@@ -26,7 +26,7 @@ from markerlab.runtime.jobs.plans import Plan, run_children, run_tasks
 
 
 def check(request: EvaluationRequest, inputs: Inputs) -> tuple[EvaluationSpec, CohortPreview]:
-    spec, preview = specify(request, request, seed_or_random(request.seed), inputs)
+    spec, preview = specify(request, request, seed_or_default(request.seed), inputs)
     filled = request.model_copy(
         update={"seed": spec.seed, "design": spec.signature.request.design, **dict(spec.options)}
     )
@@ -83,7 +83,7 @@ def plan(spec: EvaluationSpec, later: int = 0) -> Plan[Finished[EvaluationResult
     ]
     summary = SummaryWork(spec=spec, folds=folds)
     [finished] = yield from run_tasks("summarising", summarise, [summary], later)
-    finished.result = yield from settle_checks(spec, finished.result, later)
+    finished.result = yield from finish_checks(spec, finished.result, later)
     return finished
 
 

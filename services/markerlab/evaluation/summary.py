@@ -98,7 +98,7 @@ def summarise(work: SummaryWork, context: TaskContext) -> Finished[EvaluationRes
         **dict(found),
         **dict(findings),
         estimate=estimate,
-        # Until the open checks are settled.
+        # Until the open checks are decided.
         verdict=verdict_of(estimate, found.checks, found.association),
         prespecified=spec.signature.request.prespecified,
         primary_metric=primary,

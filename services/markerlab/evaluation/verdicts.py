@@ -35,7 +35,7 @@ def verdict_of(estimate: str, checks: Sequence[Check], association: AssociationT
     return "no evidence of signal"
 
 
-def settle_checks(
+def finish_checks(
     spec: EvaluationSpec, result: EvaluationResult, later: int
 ) -> Plan[EvaluationResult]:
     """Shuffles stop as soon as the verdict is known, which leaves any other check open."""

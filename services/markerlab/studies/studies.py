@@ -5,7 +5,7 @@ from pydantic import BaseModel, JsonValue
 from markerlab.analyses.evaluations import check_evaluation
 from markerlab.analyses.selections import specify_selection
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.enrichments import EnrichmentSpec, NetworkSpec
 from markerlab.contracts.evaluations import (
@@ -36,7 +36,7 @@ _LOAD = "Load some with 'markerlab references fetch'."
 
 def check(request: StudyRequest, inputs: Inputs) -> tuple[StudySpec, CohortPreview]:
     own = {name: getattr(request, name) for name in SelectionRequest.model_fields}
-    own |= {"seed": seed_or_random(request.seed), "external_id": None, "labels": {}}
+    own |= {"seed": seed_or_default(request.seed), "external_id": None, "labels": {}}
     arms, seconds = list[Arm](), float(_REPORT_SECONDS)
     for method in request.method, *request.compare:
         selection, designed, selecting = specify_selection(

@@ -5,7 +5,7 @@ from markerlab.analyses.hindsight import find_hindsight
 from markerlab.cohorts.design import Designed, work_out_design
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.tissues import refuse_replicates
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.problems import Refusal
 from markerlab.contracts.selections import SelectionRequest, SelectionSpec
@@ -23,7 +23,7 @@ def specify_selection(
     A method that is `compared` with JCD on paired tissues selects among its projections.
     """
     dataset = MANIFEST.of(inputs.job("dataset", request.dataset_id))
-    seed = seed_or_random(request.seed)
+    seed = seed_or_default(request.seed)
     request = request.model_copy(update={"seed": seed})
     request.method.check()
     if request.tissues and not (request.method.pairs_tissues or compared):

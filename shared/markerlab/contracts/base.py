@@ -36,7 +36,7 @@ def _as_text(value: object) -> object:
 Level = Annotated[Text, BeforeValidator(_as_text)]
 
 
-def seed_or_random(seed: int | None) -> int:
+def seed_or_default(seed: int | None) -> int:
     return DEFAULT_SEED if seed is None else seed
 
 

@@ -170,7 +170,7 @@ class SignatureSpec(BaseModel):
 
 class ShuffleCost(BaseModel):
     seconds: float = 1.0  # of CPU, for one shuffle
-    affordable: bool = False  # if not, intervals settle the checks
+    affordable: bool = False  # if not, intervals decide the checks
 
 
 class EvaluationSpec(BaseModel):
@@ -244,7 +244,7 @@ class Check(BaseModel):
     within: list[str] = Field(description="The variables. The first check, overall, has none.")
     estimate: Metric = Field(description="The primary metric, comparing only within their levels.")
     passed: bool | None = Field(description="Null if the verdict did not depend on it.")
-    p_value: float | None = Field(None, description="Null if the estimate alone settled it.")
+    p_value: float | None = Field(None, description="Null if the estimate alone decided it.")
     shuffles: int = 0
 
 

@@ -4,7 +4,7 @@ from markerlab.analyses.hindsight import find_hindsight
 from markerlab.cohorts.design import work_out_design
 from markerlab.cohorts.features import load_features
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.cohorts import CohortRequest
 from markerlab.contracts.datasets import MANIFEST
 from markerlab.contracts.ranked_enrichments import (
@@ -45,7 +45,7 @@ def check(
         dataset=dataset,
         references=[*name_tables(inputs), *gene_sets, *targets],
         options=options_of(request, RankingOptions),
-        seed=seed_or_random(request.seed),
+        seed=seed_or_default(request.seed),
         hindsight=find_hindsight(designed, dataset, inputs),
     )
     features = load_features(inputs.storage, dataset, own)

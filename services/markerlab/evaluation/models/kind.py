@@ -2,7 +2,7 @@
 
 from markerlab.analyses.clinical import check_operating_point
 from markerlab.cohorts.cohort import load_cohort
-from markerlab.contracts.base import Notice, seed_or_random
+from markerlab.contracts.base import Notice, seed_or_default
 from markerlab.contracts.evaluations import EvaluationOptions, EvaluationResult, EvaluationSpec
 from markerlab.contracts.models import (
     Freezing,
@@ -87,7 +87,7 @@ def _check_new(request: ModelRequest, inputs: Inputs) -> tuple[ModelSpec, ModelP
         operating_point=request.operating_point,
         horizons=request.horizons,
     )
-    spec, checked = evaluations.specify(request, options, seed_or_random(request.seed), inputs)
+    spec, checked = evaluations.specify(request, options, seed_or_default(request.seed), inputs)
     filled = request.model_copy(update={"seed": spec.seed, "model": spec.options.models[0]})
     preview = ModelPreview(**dict(checked) | {"request": filled.model_dump(mode="json")})
     return ModelSpec(work=spec), preview

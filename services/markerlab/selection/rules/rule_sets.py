@@ -4,7 +4,7 @@ from math import ceil
 
 from markerlab.cohorts.cohort import load_cohort
 from markerlab.cohorts.previews import CohortPreview
-from markerlab.contracts.base import seed_or_random
+from markerlab.contracts.base import seed_or_default
 from markerlab.contracts.rule_sets import RuleSetRequest, RuleSetResult, RuleSetSpec
 from markerlab.figures.catalogue import PLOTS
 from markerlab.runtime.jobs.context import Finished
@@ -19,7 +19,7 @@ _MOST_TASKS = 1000
 
 
 def check(request: RuleSetRequest, inputs: Inputs) -> tuple[RuleSetSpec, CohortPreview]:
-    job, seed = inputs.job("selection", request.selection_id), seed_or_random(request.seed)
+    job, seed = inputs.job("selection", request.selection_id), seed_or_default(request.seed)
     spec = RuleSetSpec(options=request, selection=job.spec, selected=job.result, seed=seed)
     cohort = load_cohort(inputs.storage, spec.selection.dataset, spec.selection.request)
     checked = check_rules(spec, cohort)

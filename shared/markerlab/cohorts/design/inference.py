@@ -103,7 +103,7 @@ def _check_roles(
 def _named_roles(
     request: CohortRequest, dataset: StoredDataset, cohort: Cohort, columns: dict[str, Column]
 ) -> dict[str, DesignRole]:
-    """Those that the request gives, and those that names do. The data may settle the others."""
+    """Those that the request gives, and those that names do. The data may decide the others."""
     own = request.outcome.columns
     outcomes = [columns[name] for name in own if name in columns]
     by_name = {name: role_by_name(each, cohort, outcomes) for name, each in columns.items()}

@@ -40,7 +40,7 @@ def follows_from_outcome(column: Column, cohort: Cohort, outcomes: Sequence[Colu
     if column.meaning in ("batch", "setting") and any(
         each.meaning in ("batch", "setting") for each in outcomes
     ):
-        return settles_outcome(column, cohort)  # the outcome is a batch, and this a finer one
+        return determines_outcome(column, cohort)  # the outcome is a batch, and this a finer one
     if column.meaning == "batch":
         return False
     class_words = {word for name in cohort.class_names for word in words_of(name) if len(word) > 1}
@@ -53,11 +53,11 @@ def follows_from_outcome(column: Column, cohort: Cohort, outcomes: Sequence[Colu
         return True  # such as the age at diagnosis, which controls lack
     if column.meaning == "setting" and column.amounts is None:
         words = {word for cell in column.present for word in words_of(cell)}
-        return bool(words & (class_words | _STATES)) and settles_outcome(column, cohort)
+        return bool(words & (class_words | _STATES)) and determines_outcome(column, cohort)
     return isinstance(cohort.outcome, Continuous) and _mirrors(column, cohort.outcome.values)
 
 
-def settles_outcome(column: Column, cohort: Cohort) -> bool:
+def determines_outcome(column: Column, cohort: Cohort) -> bool:
     """Whether a sample's value gives its outcome away, as the stage gives "early" or "late"."""
     known, outcome = column.cells != MISSING, cohort.outcome
     if isinstance(outcome, Continuous):
@@ -74,7 +74,7 @@ def is_unnamed_batch(column: Column, cohort: Cohort, profiles: Floats, groups: I
     """Quantities are left alone: one that moves many features may well measure the disease."""
     if column.amounts is not None or 3 * len(column.present) > len(column.cells):
         return False
-    if settles_outcome(column, cohort):
+    if determines_outcome(column, cohort):
         return False
     return acts_as_batch(profiles, column.levels, cohort.outcome, groups)
 
