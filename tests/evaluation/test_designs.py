@@ -115,14 +115,16 @@ def test_a_panel_may_hold_a_feature_that_one_fold_lacks_but_none_that_all_do(api
 
 def test_paired_tissues_take_the_outcomes_own_model(api):
     expression, samples = paired_frames()
-    days = np.exp(-expression.loc["g005"].to_numpy()[:80])
+    # With some noise, or the feature would only restate the outcome.
+    noise = np.random.default_rng(0).normal(0, 0.3, 80)
+    days = np.exp(noise - expression.loc["g005"].to_numpy()[:80])
     dataset = upload_frames(api, expression, samples.assign(days=np.tile(days, 2), died=1))
     body = {"dataset_id": dataset["id"], "outcome": SURVIVAL, "tissues": PAIRED, "seed": 1} | QUICK
-    planted, noise = (
+    planted, unrelated = (
         api.run("evaluations", body | {"features": [name]})["result"] for name in ("g005", "g006")
     )
     assert (planted["best_model"], planted["verdict"]) == ("cox", "signal")
-    assert noise["verdict"] != "signal"
+    assert unrelated["verdict"] != "signal"
 
 
 def test_a_sample_without_its_reference_gene_is_refused_by_name(api):
@@ -214,7 +216,8 @@ def test_khan_has_four_classes(api):
     request = selection_of(upload_real(api, "khan"), {"type": "class", "column": "class"}, "panel")
     _, evaluation = api.select_and_evaluate(request)
     assert evaluation["result"]["metrics"]["balanced_accuracy"]["value"] > 0.9
-    assert api.table(evaluation, "predictions").filter(like="probability_").shape == (63, 4)
+    first = api.table(evaluation, "predictions").query("repeat == 1")
+    assert first.filter(like="probability_").shape == (63, 4)
     assert api.table(evaluation, "confusion")["count"].sum() == 63
 
 

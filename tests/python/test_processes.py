@@ -24,10 +24,13 @@ def test_importing_the_package_imports_no_library():
 
 # It has no `if __name__ == "__main__"`.
 SCRIPT = """
+import signal
 import sys
 import markerlab
 from tests.support.cohorts import simulated_frames
 
+# A test run in the background of a shell passes on that Ctrl-C is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 print("started", flush=True)
 cohort = simulated_frames(100, 30)
 options = dict(outcome="stage", positive="late", workers=2, seed=1)

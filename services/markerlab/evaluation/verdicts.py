@@ -1,4 +1,4 @@
-"""Settling the open checks by shuffles, and the verdict that follows from them all."""
+"""Deciding the open checks by shuffles, and the verdict that follows from them all."""
 
 from collections.abc import Sequence
 
