@@ -161,7 +161,13 @@ def test_a_qpcr_panel_is_chosen_on_one_export_and_applied_to_another(embedded, t
 
     with markerlab.Session() as session:
         study = session.study(
-            first, first_samples, outcome="stage", positive="late", seed=1, workers=1
+            first,
+            first_samples,
+            outcome="stage",
+            positive="late",
+            seed=1,
+            workers=1,
+            skip=["rule_set"],
         )
         in_python = study.model.predict(second)
     assert (study.verdict, study.signature.index[0]) == ("signal", "g000")
