@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from unittest.mock import Mock
 
 import numpy as np
@@ -45,8 +45,13 @@ def test_logs_name_requests_and_jobs_and_deleted_data_is_gone_from_the_disk(embe
     api.get(f"/v1/jobs/{SECRET}")
 
     def holders():
-        paths = [path for path in embedded.storage.parent.rglob("*") if path.is_file()]
-        return [path.name for path in paths if SECRET.encode() in path.read_bytes()]
+        found = []
+        for path in embedded.storage.parent.rglob("*"):
+            # The server replaces its owner's mark, and removes other jobs' files, meanwhile.
+            with suppress(FileNotFoundError):
+                if path.is_file() and SECRET.encode() in path.read_bytes():
+                    found.append(path.name)
+        return found
 
     assert holders()
     expect(api.delete(dataset["url"], params={"cascade": True}), 204)

@@ -73,8 +73,11 @@ def _perform(lease: Lease, storage: Storage, memory_bytes: int) -> Reply:
 
 
 def _exit_with_parent() -> None:
-    if parent := parent_process():
-        parent.join()
+    """With the worker, or with the fork server, without which the worker could not stop it."""
+    if worker := parent_process():
+        fork_server = os.getppid()
+        while worker.is_alive() and os.getppid() == fork_server:
+            worker.join(0.5)
         os._exit(0)
 
 
