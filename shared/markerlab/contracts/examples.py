@@ -30,6 +30,7 @@ EXAMPLES: dict[str, JsonValue] = {
     "TargetLookup": {"mirnas": _MIRNAS, "evidence": "strong"},
     "DiseaseLookup": {"mirnas": _MIRNAS},
     "EnrichmentRequest": {"mirnas": _MIRNAS, "seed": 1},
+    "RankedEnrichmentRequest": {"dataset_id": _ID, "outcome": _STAGE, "seed": 1},
     "NetworkRequest": {"mirnas": _MIRNAS, "min_shared": 2},
     "StudyRequest": {
         "dataset_id": _ID,
